@@ -1,0 +1,1 @@
+"""Next-hour load forecasts."""

@@ -1,0 +1,52 @@
+"""All that a predictor is handed: one signal of a batch of hosts, up to an origin."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from loadseer.arrays import Floats, Ints
+from loadseer.history.tasks import Tasks
+
+
+@dataclass(frozen=True)
+class Past:
+    values: Floats  # hosts x steps, NaN where unknown; each is the mean of the step ending there
+    origin: float  # Unix time of the last column, which may come less than a step after the rest
+    step: int  # seconds
+    capacity: int  # the configured history, in steps; `values` may hold fewer
+    cpus: Floats  # NaN where unknown
+    thresholds: Floats  # of overload, in the signal's unit; NaN where there is none
+    tasks: tuple[Tasks | None, ...]  # None where tasks are not watched
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def last_index(self) -> int:
+        """The last column's place on the grid: steps since 1970."""
+        return int(np.ceil(self.origin / self.step))
+
+    @property
+    def first_index(self) -> int:
+        return self.last_index - self.values.shape[1] + 1
+
+    def hosts(self, rows: Ints) -> "Past":
+        return replace(
+            self,
+            values=self.values[rows],
+            cpus=self.cpus[rows],
+            thresholds=self.thresholds[rows],
+            tasks=tuple(self.tasks[row] for row in rows),
+        )
+
+    def earlier(self, index: int, depth: int) -> "Past":
+        """The `depth` steps up to an earlier place on the grid, with nothing of what followed."""
+        stop = max(index - self.first_index + 1, 0)
+        origin = index * self.step
+        since = origin - depth * self.step
+        return replace(
+            self,
+            values=self.values[:, max(stop - depth, 0) : stop],
+            origin=origin,
+            tasks=tuple(None if t is None else t.between(since, origin) for t in self.tasks),
+        )

@@ -1,0 +1,1 @@
+"""What users see of a forecast: gauges, JSON and the page."""

@@ -1,0 +1,1 @@
+"""Learning from past origins: which predictor to trust, and how far."""

@@ -1,0 +1,1 @@
+"""Where history comes from: Prometheus, this host or a trace file."""
