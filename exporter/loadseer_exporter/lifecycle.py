@@ -1,0 +1,29 @@
+"""How a long-running command starts and stops."""
+
+import logging
+import signal
+import sys
+import threading
+
+
+def configure_logging() -> None:
+    """Send logs to standard error, which leaves standard output for results."""
+    logging.basicConfig(
+        stream=sys.stderr,
+        level=logging.INFO,
+        format="%(asctime)s %(levelname)s %(message)s",
+        datefmt="%Y-%m-%dT%H:%M:%S%z",
+    )
+
+
+def stop_on_signals() -> threading.Event:
+    """An event that SIGTERM and SIGINT set. Call this from the main thread."""
+    stop = threading.Event()
+
+    def request_stop(*_: object) -> None:
+        # A handler can interrupt the main thread while that holds the event's lock.
+        threading.Thread(target=stop.set).start()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, request_stop)
+    return stop

@@ -1,0 +1,154 @@
+"""A small HTTP server that maps paths to functions."""
+
+import asyncio
+import errno
+import logging
+import re
+import socket
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Self
+from urllib.parse import parse_qsl
+
+from tornado.httpserver import HTTPServer
+from tornado.netutil import bind_sockets
+from tornado.web import Application, RequestHandler
+
+from loadseer_exporter.errors import UserError
+
+METRICS_CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+CLIENT_TIMEOUT_SECONDS = 45.0
+MAX_BODY_BYTES = 65536
+WORKERS_PER_ROUTE = 4
+
+_PLAIN_TEXT = "text/plain; charset=utf-8"
+_ADDRESS = re.compile(r"(?:\[(?P<ipv6>[^\[\]]+)\]|(?P<host>[^:\[\]]*)):(?P<port>[0-9]{1,5})")
+_BIND_CURES: Mapping[int | None, str] = {
+    errno.EADDRINUSE: "stop the program that holds the port, or choose another",
+    errno.EACCES: "choose a port above 1023",
+}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str
+    query: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Response:
+    body: bytes
+    content_type: str
+    status: int = 200
+
+
+Route = Callable[[Request], Response]
+
+
+class WebServer:
+    """Serves `routes` on a thread of its own, from entry to exit."""
+
+    url: str  # known once bound, as the port may be 0
+
+    def __init__(self, address: str, routes: Mapping[str, Route]) -> None:
+        self._address = address
+        self._routes = routes
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        listeners = _bind(self._address)
+        self.url = _url_of(listeners[0])
+        stop: Future[None] = Future()
+        thread = threading.Thread(
+            target=lambda: asyncio.run(self._serve(listeners, stop)), name="web", daemon=True
+        )
+        thread.start()
+        self._cleanup.callback(thread.join)
+        self._cleanup.callback(stop.set_result, None)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    async def _serve(self, listeners: list[socket.socket], stop: Future[None]) -> None:
+        # With workers of its own, a slow route cannot starve another.
+        workers = {path: ThreadPoolExecutor(WORKERS_PER_ROUTE, "route") for path in self._routes}
+        application = Application(
+            default_handler_class=_Handler,
+            default_handler_args={"routes": self._routes, "workers": workers},
+            compress_response=True,
+            log_function=lambda _: None,
+        )
+        server = HTTPServer(
+            application,
+            idle_connection_timeout=CLIENT_TIMEOUT_SECONDS,
+            body_timeout=CLIENT_TIMEOUT_SECONDS,
+            max_body_size=MAX_BODY_BYTES,
+        )
+        server.add_sockets(listeners)
+        await asyncio.wrap_future(stop)
+        server.stop()
+        await server.close_all_connections()
+        for pool in workers.values():
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+class _Handler(RequestHandler):
+    def initialize(self, routes: Mapping[str, Route], workers: Mapping[str, Executor]) -> None:
+        self._routes = routes
+        self._workers = workers
+
+    async def get(self) -> None:
+        query = dict(parse_qsl(self.request.query, keep_blank_values=True))
+        try:
+            response = await self._answer(Request(self.request.path, query))
+        except asyncio.CancelledError:
+            return  # the server is stopping, and has closed the connection
+        self.set_status(response.status)
+        self.set_header("Content-Type", response.content_type)
+        self.set_header("X-Content-Type-Options", "nosniff")
+        self.write(response.body)
+
+    head = get  # tornado leaves the body out
+
+    def compute_etag(self) -> None:
+        """No ETag: answers change all the time, so hashing them is wasted."""
+
+    async def _answer(self, request: Request) -> Response:
+        if request.path not in self._routes:
+            return Response(b"Not found. Start at /\n", _PLAIN_TEXT, 404)
+        route, pool = self._routes[request.path], self._workers[request.path]
+        try:
+            return await asyncio.wrap_future(pool.submit(route, request))
+        except Exception:
+            log.exception("%s failed", request.path)
+            return Response(b"Internal error. The server's log has the cause.\n", _PLAIN_TEXT, 500)
+
+
+def _bind(address: str) -> list[socket.socket]:
+    found = _ADDRESS.fullmatch(address)
+    if not found or int(found["port"]) > 65535:
+        raise UserError(
+            f"cannot listen on {address!r}: write --web.listen-address as HOST:PORT, "
+            "such as :9000, 127.0.0.1:9000 or [::1]:9000"
+        )
+    try:
+        return bind_sockets(int(found["port"]), found["ipv6"] or found["host"])
+    except OSError as error:
+        problem = error.strerror
+        cure = _BIND_CURES.get(error.errno, "give one of this machine's addresses")
+    except UnicodeError:
+        problem, cure = "not a host name", "give one of this machine's addresses"
+    raise UserError(f"cannot listen on {address}: {problem}; {cure} with --web.listen-address")
+
+
+def _url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    if host in ("0.0.0.0", "::"):
+        host = "localhost"
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
