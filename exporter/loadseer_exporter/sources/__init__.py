@@ -1,0 +1,1 @@
+"""Where the figures come from: a file for each source, all behind `base.Source`."""

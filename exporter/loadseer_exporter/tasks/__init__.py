@@ -1,0 +1,1 @@
+"""Tasks: the processes whose CPU share has passed 5% at least once."""
