@@ -1,6 +1,7 @@
 """The `loadseer-exporter` command."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ LANDING_PAGE = f"""<!doctype html>
 </html>
 """
 
+_Command = Callable[..., None]
+
 log = logging.getLogger(__name__)
 
 
@@ -33,7 +36,7 @@ def _scan_interval(text: str) -> float:
     return seconds
 
 
-def _task_option(name: str, **settings: Any) -> Any:
+def _task_option(name: str, **settings: Any) -> Callable[[_Command], _Command]:
     """The flag for the field of TaskOptions that has this name."""
     field = name.replace("-", "_")
     settings.setdefault("default", getattr(TaskOptions, field))

@@ -14,6 +14,7 @@ from prometheus_client.registry import Collector
 
 from loadseer_exporter import names
 from loadseer_exporter.errors import UserError
+from loadseer_exporter.sources.accounting import Accounting
 from loadseer_exporter.sources.base import Source
 from loadseer_exporter.sources.cpu import Cpu
 from loadseer_exporter.sources.host import Host
@@ -22,6 +23,7 @@ from loadseer_exporter.sources.memory import Memory
 from loadseer_exporter.sources.pressure import Pressure
 from loadseer_exporter.sources.run_queue import RunQueue
 from loadseer_exporter.sources.swapping import Swapping
+from loadseer_exporter.sources.tasks import Tasks
 from loadseer_exporter.supervision import Supervised
 from loadseer_exporter.tasks.options import TaskOptions
 
@@ -49,7 +51,7 @@ class Exporter(Collector):
         return self
 
     def __exit__(self, *_: object) -> None:
-        for source in self._sources:
+        for source in reversed(self._sources):
             source.stop()
 
     def collect(self) -> Iterator[Metric]:
@@ -83,6 +85,11 @@ def _linux_sources(procfs: Path, tasks: TaskOptions | None) -> list[Source]:
         Swapping(procfs),
         Pressure(procfs),
     ]
+    if tasks and tasks.accounting_file:
+        accounting = Accounting(tasks.accounting_file)
+        sources += [accounting, Tasks(procfs, tasks, accounting)]
+    elif tasks:
+        sources.append(Tasks(procfs, tasks))
     return sources
 
 

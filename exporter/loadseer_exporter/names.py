@@ -22,6 +22,7 @@ TASK_CPU_RATIO = "loadseer_task_cpu_ratio"
 UNLISTED_TASKS = "loadseer_unlisted_tasks"
 UNLISTED_CPU_SECONDS = "loadseer_unlisted_cpu_seconds_total"
 PROCESSES_HIDDEN = "loadseer_processes_hidden"
+ACCOUNTING_RECORDS = "loadseer_accounting_records_total"
 
 HOST_INFO = "loadseer_host_info"
 BUILD_INFO = "loadseer_exporter_build_info"

@@ -42,6 +42,8 @@ class Supervised:
         self._stop.set()
         if self._thread:
             self._thread.join(2)
+        if close := getattr(self._source, "close", None):
+            close()
 
     def collect(self) -> list[Metric]:
         try:

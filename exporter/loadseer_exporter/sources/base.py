@@ -11,6 +11,8 @@ class UnsupportedError(Exception):
 
 
 class Source(Protocol):
+    """One part of a scrape. If it has a `close` method too, that is called at exit."""
+
     name: str  # its `source` label
 
     def collect(self) -> Iterable[Metric]:

@@ -1,0 +1,126 @@
+"""Running and just-finished tasks, and the CPU time that none of them explains."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from prometheus_client import Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+
+from loadseer_exporter import names
+from loadseer_exporter.sources.accounting import Accounting
+from loadseer_exporter.sources.cpu import SteadyCpuTime, parse_cpu_times
+from loadseer_exporter.tasks.identity import Identifier, read_key
+from loadseer_exporter.tasks.options import TaskOptions
+from loadseer_exporter.tasks.processes import ProcessTable
+from loadseer_exporter.tasks.roster import Roster
+from loadseer_exporter.tasks.slots import Labels
+from loadseer_exporter.tasks.state import StateFile
+from loadseer_exporter.tasks.tracker import Task, Tracker
+
+BUSY_MODES = ("user", "nice", "system", "irq", "softirq")
+
+
+def parse_boot_time(stat: str) -> int:
+    """Whole seconds, so the same at every read, unlike the clock minus the uptime."""
+    if found := re.search(r"^btime (\d+)$", stat, re.MULTILINE):
+        return int(found[1])
+    raise ValueError("stat has no btime line")
+
+
+class Tasks:
+    name = names.TASKS_SOURCE
+
+    def __init__(
+        self, procfs: Path, options: TaskOptions, accounting: Accounting | None = None
+    ) -> None:
+        identifier = Identifier(procfs, read_key(options.key_file), options.hide_users)
+        self._stat = procfs / "stat"
+        self._interval = options.interval
+        self._table = ProcessTable(procfs)
+        self._tracker = Tracker(options.interval)
+        self._roster = Roster(options, identifier.identify)
+        self._accounting = accounting
+        self._state = options.state_file and StateFile(options.state_file, procfs)
+        self._unlisted = _UnlistedCpuTime()
+        self._families: list[Metric] = []
+
+    def pause(self) -> float:
+        return self._interval
+
+    def sample(self) -> None:
+        tracker, roster = self._tracker, self._roster
+        scan = self._table.scan()
+        stat = self._stat.read_text()
+        were_running = [task for task in roster.listed if task.end is None]
+        # After the scan: the kernel writes a process's record before that leaves /proc.
+        exits = self._accounting.exits_of(tracker.running) if self._accounting else ()
+        tracker.update(scan, parse_boot_time(stat), exits)
+        if self._state and not self._families:
+            self._state.restore(scan, tracker, roster)
+        roster.update(tracker.running.values(), scan.uptime)
+
+        running = [task for task in roster.listed if task.end is None]
+        listed_seconds = sum(task.last_used for task in {*were_running, *running})
+        self._families = [
+            *_task_metrics(roster.listed),
+            GaugeMetricFamily(
+                names.UNLISTED_TASKS,
+                "Running tasks that a cap keeps out of the scrape.",
+                len(tracker.running) - len(running),
+            ),
+            CounterMetricFamily(
+                names.UNLISTED_CPU_SECONDS,
+                "CPU time used by anything but the listed tasks.",
+                self._unlisted.advance(stat, scan.uptime, listed_seconds),
+            ),
+            GaugeMetricFamily(
+                names.PROCESSES_HIDDEN, "1 if /proc hides processes from the exporter.", scan.hidden
+            ),
+        ]
+        if self._state:
+            self._state.save(roster)
+
+    def collect(self) -> list[Metric]:
+        return self._families
+
+
+class _UnlistedCpuTime:
+    """The host's busy time less that of the listed tasks. It never falls."""
+
+    def __init__(self) -> None:
+        self._host = SteadyCpuTime()
+        self._busy: float | None = None
+        self._total = 0.0
+        self._owed = 0.0
+
+    def advance(self, stat: str, now: float, listed_seconds: float) -> float:
+        seconds = self._host.advance(parse_cpu_times(stat), now)
+        busy = sum(seconds[mode] for mode in BUSY_MODES)
+        if self._busy is not None:
+            step = busy - self._busy - listed_seconds - self._owed
+            self._total += max(step, 0)
+            # Rounding evens out over the next scans; a larger excess would hide real work.
+            self._owed = min(max(-step, 0), 1)
+        self._busy = busy
+        return round(self._total, 2)
+
+
+def _task_metrics(listed: Mapping[Task, Labels]) -> Iterator[Metric]:
+    start, end, cpu_seconds, cpu_ratio = families = [
+        GaugeMetricFamily(name, documentation, labels=names.TASK_LABELS)
+        for name, documentation in [
+            (names.TASK_START, "When the task's process started."),
+            (names.TASK_END, "When the task ended. Only for tasks that have just finished."),
+            (names.TASK_CPU_SECONDS, "CPU time of the task, at the last scan or in all."),
+            (names.TASK_CPU_RATIO, "Cores that a running task used between the last two scans."),
+        ]
+    ]
+    for task, labels in listed.items():
+        start.add_metric(labels, task.start)
+        cpu_seconds.add_metric(labels, round(task.cpu_seconds, 2))
+        if task.end is None:
+            cpu_ratio.add_metric(labels, round(task.cpu_ratio, 3))
+        else:
+            end.add_metric(labels, task.end)
+    return (family for family in families if family.samples)
