@@ -1,10 +1,13 @@
 """All that a predictor is handed: one signal of a batch of hosts, up to an origin."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from loadseer.arrays import Floats, Ints
+from loadseer.history.fingerprint import Fingerprinter
 from loadseer.history.tasks import Tasks
 
 
@@ -24,11 +27,33 @@ class Past:
     @property
     def last_index(self) -> int:
         """The last column's place on the grid: steps since 1970."""
-        return int(np.ceil(self.origin / self.step))
+        return math.ceil(self.origin / self.step)
 
     @property
     def first_index(self) -> int:
         return self.last_index - self.values.shape[1] + 1
+
+    @cached_property
+    def latest(self) -> Floats:
+        """Each host's last known value."""
+        latest = self.values[:, -1].astype(float)
+        for row in np.flatnonzero(np.isnan(latest)):
+            latest[row] = self.values[row, -1 - np.isfinite(self.values[row, ::-1]).argmax()]
+        return latest
+
+    @cached_property
+    def fingerprinter(self) -> Fingerprinter:
+        return Fingerprinter(self.values, self.first_index, self.step, self.tasks)
+
+    def at(self, indices: Ints) -> Floats:
+        """Each host's values at some places on the grid, NaN outside its history."""
+        columns = indices - self.first_index
+        inside = (columns >= 0) & (columns < self.values.shape[1])
+        return np.where(inside, self.values[:, np.where(inside, columns, 0)], np.nan)
+
+    def recent(self, count: int) -> Floats:
+        """The last `count` columns, NaN where a history is shorter."""
+        return self.at(np.arange(1 - count, 1) + self.last_index).astype(float)
 
     def hosts(self, rows: Ints) -> "Past":
         return replace(

@@ -1,0 +1,64 @@
+"""A trace from files."""
+
+import logging
+import math
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from loadseer.history.host import Host, HostHistory
+from loadseer.history.trace import Trace
+from loadseer.sources.files.host_lists import check_hosts_match, read_cpus
+from loadseer.sources.files.load_table import read_loads
+from loadseer.sources.files.task_file import read_tasks
+from loadseer_exporter.errors import UserError
+
+AnyPath = str | PathLike[str]
+
+log = logging.getLogger(__name__)
+
+
+def read_trace(
+    path: AnyPath,
+    *,
+    tasks: AnyPath | None = None,
+    cpus: float | AnyPath | None = None,
+    step: int = 300,
+) -> Trace:
+    """Read a trace file, with its tasks file and a CPU count or a file of counts.
+
+    Rows closer together than `step` seconds are averaged. Raises `UserError` for a bad file.
+    """
+    step, shift, loads = read_loads(Path(path), step)
+    hosts = tuple(
+        HostHistory(Host(name), load, origin=load.last * step, data_time=load.last * step)
+        for name, load in loads.items()
+        if load
+    )
+    if not hosts:
+        raise UserError(f"{path} is too short: no host in it has a value")
+    if empty := [name for name, load in loads.items() if not load]:
+        log.warning("%s: %d hosts, such as %r, have no values", path, len(empty), empty[0])
+    return with_details(Trace(str(path), step, hosts, shift), tasks=tasks, cpus=cpus)
+
+
+def with_details(trace: Trace, *, tasks: AnyPath | None, cpus: float | AnyPath | None) -> Trace:
+    """The trace, with tasks and CPU counts from the user in place of its own."""
+    histories = {history.host.name: history for history in trace.hosts}
+    if tasks is not None:
+        tasks_of = read_tasks(Path(tasks), trace.shift)
+        check_hosts_match(Path(tasks), tasks_of, histories)
+        for name in histories.keys() & tasks_of:
+            histories[name] = replace(histories[name], tasks=tasks_of[name])
+
+    counts: dict[str, float] = {}
+    if isinstance(cpus, int | float):
+        if not 0 < cpus < math.inf:
+            raise UserError(f"a host cannot have {cpus:g} CPUs; give a count above 0")
+        counts = dict.fromkeys(histories, cpus)
+    elif cpus is not None:
+        counts = read_cpus(Path(cpus))
+        check_hosts_match(Path(cpus), counts, histories)
+    for name in histories.keys() & counts:
+        histories[name] = replace(histories[name], cpus=counts[name])
+    return replace(trace, hosts=tuple(histories.values()))
