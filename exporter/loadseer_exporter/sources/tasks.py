@@ -16,9 +16,11 @@ from loadseer_exporter.tasks.processes import ProcessTable
 from loadseer_exporter.tasks.roster import Roster
 from loadseer_exporter.tasks.slots import Labels
 from loadseer_exporter.tasks.state import StateFile
-from loadseer_exporter.tasks.tracker import Task, Tracker
+from loadseer_exporter.tasks.tracker import TASK_SHARE, Task, Tracker
 
 BUSY_MODES = ("user", "nice", "system", "irq", "softirq")
+# Between scans, busy tasks alone are read about once a second, to time their ends.
+GLANCED_TASKS_PER_SECOND = 20
 
 
 def parse_boot_time(stat: str) -> int:
@@ -44,15 +46,25 @@ class Tasks:
         self._state = options.state_file and StateFile(options.state_file, procfs)
         self._unlisted = _UnlistedCpuTime()
         self._families: list[Metric] = []
+        self._busy: list[Task] = []
+        self._glances = self._glances_left = 0
 
     def pause(self) -> float:
-        return self._interval
+        return self._interval / (self._glances + 1)
 
     def sample(self) -> None:
+        if self._glances_left:
+            self._glances_left -= 1
+            self._glance()
+        else:
+            self.scan()
+            self._plan_glances()
+
+    def scan(self) -> None:
         tracker, roster = self._tracker, self._roster
         scan = self._table.scan()
         stat = self._stat.read_text()
-        were_running = [task for task in roster.listed if task.end is None]
+        were_running = roster.listed_running()
         # After the scan: the kernel writes a process's record before that leaves /proc.
         exits = self._accounting.exits_of(tracker.running) if self._accounting else ()
         tracker.update(scan, parse_boot_time(stat), exits)
@@ -60,7 +72,7 @@ class Tasks:
             self._state.restore(scan, tracker, roster)
         roster.update(tracker.running.values(), scan.uptime)
 
-        running = [task for task in roster.listed if task.end is None]
+        running = roster.listed_running()
         listed_seconds = sum(task.last_used for task in {*were_running, *running})
         self._families = [
             *_task_metrics(roster.listed),
@@ -83,6 +95,16 @@ class Tasks:
 
     def collect(self) -> list[Metric]:
         return self._families
+
+    def _plan_glances(self) -> None:
+        self._busy = [task for task in self._roster.listed_running() if task.cpu_ratio > TASK_SHARE]
+        per_second = min(1, GLANCED_TASKS_PER_SECOND / len(self._busy)) if self._busy else 0
+        self._glances = self._glances_left = max(int(per_second * self._interval) - 1, 0)
+
+    def _glance(self) -> None:
+        glance = self._table.glance(task.process.pid for task in self._busy)
+        for task in self._busy:
+            task.observe(glance)
 
 
 class _UnlistedCpuTime:

@@ -1,5 +1,6 @@
 """Who runs what, with arguments reduced to a keyed hash as soon as they are read."""
 
+import codecs
 import hmac
 import logging
 import re
@@ -32,12 +33,13 @@ def read_key(key_file: Path | None) -> bytes | None:
     cure = "give --collector.tasks.key-file a readable file of about 32 random bytes"
     try:
         with key_file.open("rb") as file:
-            key = file.read(MAX_KEY_BYTES + 1)
+            content = file.read(MAX_KEY_BYTES + 1)
     except OSError as error:
         raise UserError(f"{key_file}: {error.strerror}; {cure}") from None
-    if not key.strip() or len(key) > MAX_KEY_BYTES:
+    key = content.removeprefix(codecs.BOM_UTF8).strip()
+    if not key or len(content) > MAX_KEY_BYTES:
         raise UserError(f"{key_file} is blank or over {MAX_KEY_BYTES} bytes; {cure}")
-    return key.strip()
+    return key
 
 
 def _machine_id() -> bytes | None:

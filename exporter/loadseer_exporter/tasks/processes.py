@@ -1,6 +1,8 @@
-"""One pass over every process in /proc."""
+"""Reads the processes in /proc."""
 
 import os
+import time
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,29 +49,65 @@ def parse_process(stat: bytes) -> Process:
 
 class ProcessTable:
     def __init__(self, procfs: Path) -> None:
-        self._procfs = procfs
-        # By a hash of the stat line: most processes sleep, and their lines need no new parsing.
-        self._parsed: dict[int, Process] = {}
+        self._procfs = str(procfs)
+        self._self = procfs / "self"
+        self._has_our_pids = _has_our_pids(procfs)
+        # Most processes sleep, so each is kept under a key that changes only when it runs.
+        self._parsed: dict[Hashable, Process] = {}
 
     def scan(self) -> Scan:
         """Every process but this one."""
-        entries = set(filter(str.isdecimal, os.listdir(self._procfs)))  # noqa: PTH208 (for speed)
-        hidden = "1" not in entries  # hidepid=2 gives no error, but every system has a PID 1
-        entries.discard((self._procfs / "self").resolve().name)
-        parsed: dict[int, Process] = {}
+        pids = set(filter(str.isdecimal, os.listdir(self._procfs)))  # noqa: PTH208 (for speed)
+        lacks_init = "1" not in pids  # hidepid=2 gives no error, but every system has a PID 1
+        self._parsed, refused = self._read(pids - {self._self.resolve().name})
+        return self._scan_of(self._parsed.values(), hidden=lacks_init or refused)
+
+    def glance(self, pids: Iterable[int]) -> Scan:
+        """Only these processes."""
+        parsed, refused = self._read(map(str, pids))
+        return self._scan_of(parsed.values(), hidden=refused)
+
+    def _read(self, pids: Iterable[str]) -> tuple[dict[Hashable, Process], bool]:
+        parsed: dict[Hashable, Process] = {}
+        refused = False
         folder = os.open(self._procfs, os.O_RDONLY)
         try:
-            for pid in entries:
+            for pid in pids:
                 try:
-                    stat = read_short(pid + "/stat", folder)
-                    key = hash(stat)
-                    parsed[key] = self._parsed.get(key) or parse_process(stat)
+                    key, process = self._read_one(pid, folder)
+                    parsed[key] = process
                 except PermissionError:
-                    hidden = True
+                    refused = True
                 except (FileNotFoundError, ProcessLookupError, ValueError):
                     pass  # it has exited since the listing
         finally:
             os.close(folder)
-        self._parsed = parsed
-        uptime = float(read_short(self._procfs / "uptime").split()[0])
-        return Scan({process.pid: process for process in parsed.values()}, uptime, hidden)
+        return parsed, refused
+
+    def _read_one(self, pid: str, folder: int) -> tuple[Hashable, Process]:
+        key: Hashable = _cpu_clock(pid) if self._has_our_pids else None
+        if process := self._parsed.get(key):
+            return key, process
+        stat = read_short(pid + "/stat", folder)
+        key = key or hash(stat)
+        return key, self._parsed.get(key) or parse_process(stat)
+
+    def _scan_of(self, processes: Iterable[Process], hidden: bool) -> Scan:
+        uptime = float(read_short(f"{self._procfs}/uptime").split()[0])
+        return Scan({process.pid: process for process in processes}, uptime, hidden)
+
+
+def _has_our_pids(procfs: Path) -> bool:
+    """Whether a PID in `procfs` means the same process in our system calls."""
+    try:
+        return b"\nNSpid:\t%d\n" % os.getpid() in (procfs / "self/status").read_bytes()
+    except OSError:
+        return False
+
+
+def _cpu_clock(pid: str) -> tuple[str, int] | None:
+    """The PID and its CPU time in nanoseconds, which is far cheaper to ask for than its stat."""
+    try:
+        return pid, time.clock_gettime_ns(~int(pid) << 3 | 2)  # as clock_getcpuclockid(3) does
+    except OSError:
+        return None

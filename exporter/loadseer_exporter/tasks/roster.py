@@ -35,6 +35,9 @@ class Roster:
         waiting = [task for task in running if task not in self.listed and not _idle(task, now)]
         self._admit(waiting, now)
 
+    def listed_running(self) -> list[Task]:
+        return [task for task in self.listed if task.end is None]
+
     def reinstate(self, task: Task, labels: Labels) -> None:
         """List a task as it was before a restart, unless it or the options have changed."""
         task.kind = self._identify(task.process)
@@ -42,7 +45,7 @@ class Roster:
             self.listed[task] = self.slots.hold(labels)
 
     def _admit(self, waiting: list[Task], now: float) -> None:
-        idle = [task for task in self.listed if task.end is None and _idle(task, now)]
+        idle = [task for task in self.listed_running() if _idle(task, now)]
         idle.sort(key=lambda task: -task.busy_at)
         room = self._places - len(self.listed) + len(idle)
         busiest = sorted(waiting, key=lambda task: -task.cpu_ratio)[:room]

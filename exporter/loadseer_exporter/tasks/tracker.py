@@ -17,15 +17,37 @@ START_TOLERANCE_SECONDS = 3
 
 @dataclass(eq=False)
 class Task:
-    process: Process  # as last seen
+    """Fields that end in `_at` or `_by` are uptimes."""
+
+    process: Process  # as last seen, by a scan or a glance
     start: float  # Unix time, fixed once so that a step of the wall clock cannot move it
-    cpu_seconds: float
-    cpu_ratio: float
-    last_used: float  # CPU seconds since the scan before
-    busy_at: float  # the uptime when its share last passed 5%
+    seen_at: float
+    busy_at: float  # when its share last passed 5%
+    cpu_seconds: float  # at the last scan
+    cpu_ratio: float = 0.0
+    last_used: float = 0.0  # CPU seconds between the last two scans
     kind: Kind | None = None  # read only when it is about to be listed
+    gone_by: float | None = None
     exit: Exit | None = None
     end: float | None = None  # Unix time
+
+    def observe(self, scan: Scan) -> None:
+        """Note whether the task still runs, given a scan or a glance that looked for it."""
+        if self.gone_by is not None:
+            return
+        process = scan.processes.get(self.process.pid)
+        if process and process.same_as(self.process):
+            if process.name != self.process.name:  # an exec
+                self.kind = None
+            self.process = process
+            if not process.exited:
+                self.seen_at = scan.uptime
+                return
+        self.gone_by = scan.uptime
+
+    def set_cpu_seconds(self, total: float) -> None:
+        self.last_used = max(total - self.cpu_seconds, 0.0)
+        self.cpu_seconds += self.last_used
 
 
 class Tracker:
@@ -39,7 +61,11 @@ class Tracker:
         for record in exits:
             self._match(record, boot_time)
         for task in list(self.running.values()):
-            self._follow(task, scan, boot_time)
+            task.observe(scan)
+            if task.gone_by is None:
+                self._measure(task, scan.uptime)
+            else:
+                self._finish(task, task.gone_by, boot_time)
         for pid, process in scan.processes.items():
             # The very same object means that nothing about the process has changed.
             if process is not self._last.processes.get(pid) and pid not in self.running:
@@ -48,7 +74,7 @@ class Tracker:
 
     def adopt(self, process: Process, start: float, now: float) -> Task:
         """Make a task of a process that was one before a restart, however idle it is now."""
-        task = Task(process, start, process.cpu_seconds, 0.0, 0.0, now)
+        task = Task(process, start, now, now, process.cpu_seconds)
         task = self.running.setdefault(process.pid, task)
         task.start = start
         return task
@@ -68,43 +94,31 @@ class Tracker:
         else:
             used, window = process.cpu_seconds, now - process.started
         if self._is_busy(used, window):
-            start = round(boot_time + process.started, 2)
-            ratio = used / (window if window > 0 else self._interval)
-            self.running[process.pid] = Task(process, start, process.cpu_seconds, ratio, used, now)
+            task = self.adopt(process, round(boot_time + process.started, 2), now)
+            task.last_used = used
+            task.cpu_ratio = used / (window if window > 0 else self._interval)
 
     def _is_busy(self, used: float, window: float) -> bool:
         # Over less than a whole interval, any program would pass while it starts up.
         return used > max(TASK_SHARE * max(window, self._interval), NOISE_SECONDS)
 
-    def _follow(self, task: Task, scan: Scan, boot_time: float) -> None:
-        process = scan.processes.get(task.process.pid)
-        if process is None or not process.same_as(task.process):
-            self._finish(task, None, scan.uptime, boot_time)
-        elif process.exited:
-            self._finish(task, process, scan.uptime, boot_time)
-        else:
-            if process.name != task.process.name:  # an exec
-                task.kind = None
-            task.process = process
-            _set_cpu_seconds(task, process.cpu_seconds)
-            if (window := scan.uptime - self._last.uptime) > 0:
-                task.cpu_ratio = task.last_used / window
-            if self._is_busy(task.last_used, window):
-                task.busy_at = scan.uptime
+    def _measure(self, task: Task, now: float) -> None:
+        task.set_cpu_seconds(task.process.cpu_seconds)
+        if (window := now - self._last.uptime) > 0:
+            task.cpu_ratio = task.last_used / window
+        if self._is_busy(task.last_used, window):
+            task.busy_at = now
 
-    def _finish(self, task: Task, zombie: Process | None, now: float, boot_time: float) -> None:
+    def _finish(self, task: Task, gone_by: float, boot_time: float) -> None:
+        total = task.process.cpu_seconds
         if task.exit:
-            ended, total = task.process.started + task.exit.elapsed, task.exit.cpu_seconds
+            ended_at = task.process.started + task.exit.elapsed
+            total = max(total, task.exit.cpu_seconds)  # a record keeps only 13 bits
         else:
-            # It ended some time between two scans, so halfway is the unbiased guess.
-            ended = (self._last.uptime + now) / 2
-            guess = task.cpu_seconds + task.cpu_ratio * (now - ended)
-            total = zombie.cpu_seconds if zombie else guess
-        task.end = round(max(boot_time + ended, task.start), 2)
-        _set_cpu_seconds(task, total)
+            # It ended some time between two looks, so halfway is the unbiased guess.
+            ended_at = (task.seen_at + gone_by) / 2
+            if not task.process.exited:
+                total += task.cpu_ratio * (ended_at - task.seen_at)
+        task.end = round(max(boot_time + ended_at, task.start), 2)
+        task.set_cpu_seconds(total)
         del self.running[task.process.pid]
-
-
-def _set_cpu_seconds(task: Task, total: float) -> None:
-    task.last_used = max(total - task.cpu_seconds, 0.0)
-    task.cpu_seconds = max(total, task.cpu_seconds)
