@@ -24,7 +24,9 @@ class Supervised:
         self._stop = threading.Event()
         self._thread: threading.Thread | None = None
         self._sampling_since: float | None = None
-        self._sample_error: Exception | None = RuntimeError("it has not been sampled yet")
+        self._sample_error: Exception | None = None
+        if isinstance(source, SampledSource):
+            self._sample_error = RuntimeError("it has not been sampled yet")
 
     def start(self) -> None:
         if isinstance(self._source, SampledSource):
@@ -79,7 +81,7 @@ class Supervised:
         since = self._sampling_since
         if since is not None and time.monotonic() - since > STUCK_SECONDS:
             return TimeoutError("a read is stuck")
-        return self._sample_error if self._thread else None
+        return self._sample_error
 
     def _note(self, error: Exception) -> None:
         if isinstance(error, UnsupportedError):

@@ -87,6 +87,10 @@ def test_a_bad_file_costs_its_sources_alone(proc, caplog, content, file, sources
     assert len(caplog.records) == len(sources)
 
 
+def test_before_its_first_sample_the_run_queue_is_unknown_not_zero(proc):
+    assert not Scrape.of(Exporter(proc.path)).select(names.VMSTAT_R)
+
+
 def test_a_source_recovers(proc):
     (proc.path / "loadavg").unlink()
     with Exporter(proc.path, tasks=None) as exporter:
