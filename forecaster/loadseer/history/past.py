@@ -31,7 +31,7 @@ class Past:
 
     @property
     def first_index(self) -> int:
-        return self.last_index - self.values.shape[1] + 1
+        return self.last_index - int(self.values.shape[1]) + 1
 
     @cached_property
     def latest(self) -> Floats:
