@@ -1,0 +1,1 @@
+"""What users can set, and reading it from YAML."""

@@ -1,0 +1,125 @@
+"""Every setting, with its default. docs/configuration.md describes them."""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
+
+from loadseer.config.prometheus import Connection, Queries, Selectors, Source
+from loadseer.config.values import Duration, LabelName, Matchers, Section, format_duration
+from loadseer.selection.registry import PREDICTORS, unknown_predictor
+
+DEFAULT_HORIZON = 3600
+DEFAULT_HISTORY = 90 * 86400
+# A short step shortens those two defaults, to this many steps.
+DEFAULT_STEPS_AHEAD = 60
+DEFAULT_CAPACITY = 25_920
+MAX_STEPS_AHEAD = 720
+MAX_CAPACITY = 1_000_000
+
+# Labels that we put on a host's series ourselves.
+OWN_LABELS = (
+    *("instance", "job", "horizon", "bound", "model", "signal", "predictor", "module"),
+    *("state", "overload_signal", "nodename", "exporter_instance"),
+)
+
+
+def _known_predictor(name: str) -> str:
+    if name not in PREDICTORS:
+        raise ValueError(unknown_predictor(name))
+    return name
+
+
+def _copyable(label: str) -> str:
+    if label in OWN_LABELS:
+        raise ValueError(f"forecasts have a label {label!r} of their own; leave it out")
+    return label
+
+
+PredictorName = Annotated[str, AfterValidator(_known_predictor)]
+# YAML reads `off` as false.
+Threshold = Annotated[
+    Annotated[float, Field(gt=0, allow_inf_nan=False)] | None,
+    BeforeValidator(lambda value: None if value is False or value == "off" else value),
+]
+
+
+class Override(Section):
+    labels: dict[str, str]
+    threshold: Threshold
+
+
+class Overload(Section):
+    threshold: Threshold = 1.5  # runnable threads per CPU
+    overrides: tuple[Override, ...] = ()
+
+
+class States(Section):
+    warm_up_steps: PositiveInt = 12
+    stale_steps: PositiveInt = 3
+    gone_after: Duration = 3600
+
+
+class Group(Section):
+    labels: dict[str, str] | None = None
+    instances: tuple[str, ...] | None = None
+
+    @model_validator(mode="after")
+    def _has_members(self) -> Self:
+        if self.labels is None and not self.instances:
+            raise ValueError("give the group `labels` or `instances`; `labels: {}` is every host")
+        return self
+
+
+class Config(Section):
+    prometheus: Connection = Connection()
+    source: Literal["auto", Source] = "auto"
+    selector: Matchers = ""
+    selectors: Selectors = Selectors()
+    queries: Queries = Queries()
+    identity_labels: tuple[LabelName, ...] = ("cluster",)
+    copy_labels: tuple[Annotated[LabelName, AfterValidator(_copyable)], ...] = (
+        "team",
+        "env",
+        "node",
+    )
+
+    step: Duration = 300
+    horizon: Duration | None = None
+    history: Duration | None = None
+    refresh: Duration = 60
+    predictor: PredictorName = "auto"
+    compare: tuple[PredictorName, ...] = ("nn_selector",)
+
+    overload: Overload = Overload()
+    states: States = States()
+    groups: dict[str, Group] = Field(default_factory=dict)
+
+    @property
+    def steps_ahead(self) -> int:
+        if self.horizon is None:
+            return min(math.ceil(DEFAULT_HORIZON / self.step), DEFAULT_STEPS_AHEAD)
+        return math.ceil(self.horizon / self.step)
+
+    @property
+    def capacity(self) -> int:
+        """The history that is kept, in steps."""
+        if self.history is None:
+            return min(math.ceil(DEFAULT_HISTORY / self.step), DEFAULT_CAPACITY)
+        return math.ceil(self.history / self.step)
+
+    @model_validator(mode="after")
+    def _fits_the_step(self) -> Self:
+        step = format_duration(self.step)
+        if self.horizon is not None and self.horizon % self.step:
+            raise ValueError(f"horizon: make it a whole number of steps of {step}, or change step")
+        if self.steps_ahead > MAX_STEPS_AHEAD:
+            raise ValueError(f"horizon: the limit is {MAX_STEPS_AHEAD} steps of {step}; shorten it")
+        if self.capacity > MAX_CAPACITY:
+            raise ValueError(f"history: the limit is {MAX_CAPACITY:,} steps of {step}; shorten it")
+        if self.history is not None and self.capacity < self.states.warm_up_steps:
+            raise ValueError(
+                f"history: hosts warm up for {self.states.warm_up_steps} steps of {step}; "
+                "keep at least as much"
+            )
+        return self

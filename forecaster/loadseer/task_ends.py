@@ -1,0 +1,44 @@
+"""When a host's running tasks are expected to end, by the model behind its forecast."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from loadseer.config.schema import Config
+from loadseer.history.host import HostHistory
+from loadseer.history.tasks import TaskKind
+from loadseer.predictors import runtime
+
+
+@dataclass(frozen=True)
+class RunningTask:
+    kind: TaskKind
+    start: float
+    cores: float
+    cpu_seconds: float
+    expected_end: float  # NaN where its past runs do not tell
+    past_runs: int
+
+
+def running_tasks(history: HostHistory, config: Config) -> list[RunningTask] | None:
+    """The busiest first; None where tasks are not watched."""
+    if history.tasks is None:
+        return None
+    tasks = history.tasks.between(history.origin - config.capacity * config.step, history.origin)
+    rows = np.flatnonzero(tasks.running)
+    left, past_runs = runtime.remaining(tasks, config.steps_ahead * config.step)
+    busy = runtime.is_busy(tasks.cores[rows], history.cpus)
+    left[busy[np.argsort(left[busy])]] = runtime.regulate(left[busy], history.cpus)
+    running = [
+        RunningTask(
+            tasks.kinds[tasks.kind[row]],
+            float(tasks.start[row]),
+            float(tasks.cores[row]),
+            float(tasks.cpu_seconds[row]),
+            history.origin + float(seconds) if math.isfinite(seconds) else math.nan,
+            int(count),
+        )
+        for row, seconds, count in zip(rows, left, past_runs, strict=True)
+    ]
+    return sorted(running, key=lambda task: -task.cores)
