@@ -1,0 +1,1 @@
+"""Hosts and their history from Prometheus's HTTP API."""

@@ -1,0 +1,136 @@
+"""Keeps the record of each host filled: what is new first, then further and further back."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from loadseer.config.schema import Config
+from loadseer.history.host import HostKey
+from loadseer.history.record import Piece, Record
+from loadseer.sources.prometheus.client import Client
+from loadseer.sources.prometheus.fetcher import MAX_HOSTS, Fetcher
+from loadseer.sources.prometheus.joining import Machine
+
+FIRST_STEPS = 288  # for a new host's first forecast
+OLDER_STEPS = 2016  # with each later request
+OVERLAP_STEPS = 2  # asked for again, in case samples arrived late
+
+Machines = Mapping[HostKey, Machine]
+
+
+class Archive:
+    def __init__(self, client: Client, config: Config, records: Iterable[Record] = ()) -> None:
+        self.records = {record.host.key: record for record in records}
+        self._client = client
+        self._config = config
+        self._fetcher = Fetcher(client, config)
+        # For a host that got a partial answer, what had been asked for before.
+        self._answered_in_full: dict[HostKey, tuple[int, int]] = {}
+
+    def add(self, machines: Machines, last: int) -> None:
+        """Start a record for each new host, and bring the names of the others up to date."""
+        first = last + 1 - min(FIRST_STEPS, self._config.capacity)
+        for key, machine in machines.items():
+            empty = Record(machine.host, asked_first=first, asked_last=first - 1)
+            self.records[key] = replace(self.records.get(key, empty), host=machine.host)
+
+    def remove(self, key: HostKey) -> None:
+        self.records.pop(key, None)
+        self._answered_in_full.pop(key, None)
+
+    def read(self, machines: Machines, at: float) -> dict[HostKey, dict[str, float]]:
+        """The hosts' readings at some time; their records keep what lasts."""
+        readings = self._fetcher.readings(list(machines.values()), at)
+        for key, reading in readings.items():
+            record = self.records[key]
+            self.records[key] = replace(
+                record,
+                cpus=reading.get("cpus") or record.cpus,
+                watches_tasks=bool(reading.get("watches_tasks", record.watches_tasks)),
+            )
+        return readings
+
+    def read_silent(self, machines: Machines) -> None:
+        """Hosts that have stopped reporting are read as they last were."""
+        by_time: dict[int, dict[HostKey, Machine]] = defaultdict(dict)
+        for key, machine in machines.items():
+            if (load := self.records[key].piece.load) and not machine.live:
+                by_time[max(load.last - 1, load.first) * self._config.step][key] = machine
+        for time, silent in by_time.items():
+            self.read(silent, time)
+
+    def step_under_way(self, machines: Machines, now: int) -> dict[HostKey, Piece]:
+        """For hosts with samples since the last place on the grid, the step that ends `now`."""
+        step = self._config.step
+        begun = [m for m in machines.values() if now % step and m.sample_time > now - now % step]
+        return self._fetcher.pieces(begun, range(now, now + 1, step))
+
+    def fetch_newer(self, machines: Machines, last: int) -> None:
+        oldest = self._oldest(last)
+        by_first = defaultdict(list)
+        for key, machine in machines.items():
+            record = self.records[key]
+            first = min(record.asked_last, last) + 1 - OVERLAP_STEPS
+            by_first[max(first, oldest)].append(machine)
+        for first, alike in by_first.items():
+            for batch in _batched(alike):
+                self._fetch(batch, first, last)
+
+    def fetch_older(self, machines: Machines, last: int) -> Iterator[int]:
+        """Each turn makes one round of requests, and yields the steps of hosts that it covered."""
+        oldest = self._oldest(last)
+        while not self.is_complete(machines, last):
+            stop = max(self.records[key].asked_first for key in machines)
+            first = max(stop - OLDER_STEPS, oldest)
+            furthest_behind = [
+                m for k, m in machines.items() if self.records[k].asked_first == stop
+            ]
+            for batch in _batched(furthest_behind):
+                self._fetch(batch, first, stop - 1)
+                yield len(batch) * (stop - first)
+
+    def is_complete(self, machines: Machines, last: int) -> bool:
+        return all(self.records[key].asked_first <= self._oldest(last) for key in machines)
+
+    def reopen_partial_answers(self) -> None:
+        self.records = {record.host.key: record for record in self.settled_records()}
+        self._answered_in_full = {}
+
+    def settled_records(self) -> list[Record]:
+        """Records in which a partial answer does not count as an answer."""
+        records = dict(self.records)
+        for key, (first, last) in dict(self._answered_in_full).items():
+            if key in records:
+                records[key] = replace(records[key], asked_first=first, asked_last=last)
+        return list(records.values())
+
+    def _oldest(self, last: int) -> int:
+        return max(last - self._config.capacity + 1, 1)
+
+    def _fetch(self, batch: Sequence[Machine], first: int, last: int) -> None:
+        step = self._config.step
+        counts = np.array([self.records[machine.host.key].cpus for machine in batch])
+        cpus = float(np.nanmean(counts)) if np.isfinite(counts).any() else math.nan
+        partial_before = self._client.partial_answers
+        pieces = self._fetcher.pieces(batch, range(first * step, last * step + 1, step), cpus)
+        for key, piece in pieces.items():
+            record = self.records[key]
+            if self._client.partial_answers > partial_before:
+                self._answered_in_full.setdefault(key, (record.asked_first, record.asked_last))
+            is_newer = last >= record.asked_first
+            self.records[key] = replace(
+                record,
+                piece=record.piece.merged(piece),
+                # Series of tasks prove that they are watched, if the exporter has not said so.
+                watches_tasks=record.watches_tasks or bool(piece.tasks.series),
+                asked_first=min(record.asked_first, first),
+                asked_last=last if is_newer else record.asked_last,
+            )
+
+
+def _batched(machines: Sequence[Machine]) -> Iterator[Sequence[Machine]]:
+    for first in range(0, len(machines), MAX_HOSTS):
+        yield machines[first : first + MAX_HOSTS]

@@ -1,0 +1,111 @@
+"""What `check` finds out about a Prometheus server."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from loadseer.config.schema import Config
+from loadseer.config.values import format_span
+from loadseer.history.host import HostKey
+from loadseer.sources.prometheus import cures
+from loadseer.sources.prometheus.archive import Archive
+from loadseer.sources.prometheus.client import Client, PrometheusError
+from loadseer.sources.prometheus.fetcher import MAX_HOSTS
+from loadseer.sources.prometheus.joining import Machine, join
+from loadseer.sources.prometheus.plausibility import counter_notices
+from loadseer.sources.prometheus.targets import Directory
+
+HOSTS_NAMED = 5
+HOSTS_SAMPLED = MAX_HOSTS // 8  # for the depth of history
+WEEK = 7 * 86400
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "note", "FAULT"]
+    text: str
+    cure: str = ""
+
+
+def diagnose(config: Config, now: int) -> Iterator[Finding]:
+    client = Client(config.prometheus)
+    try:
+        client.instant("vector(1)", now)
+    except PrometheusError as error:
+        yield Finding("FAULT", str(error), cures.SERVER_URL)
+        return
+    yield Finding("ok", f"Prometheus answers at {client.url}")
+    try:
+        yield from _hosts(client, config, now)
+        yield _sidecar(client, now)
+    except PrometheusError as error:
+        yield Finding("FAULT", str(error))
+
+
+def _hosts(client: Client, config: Config, now: int) -> Iterator[Finding]:
+    directory = Directory(client, config)
+    machines, notices = join(directory.look(now))
+    live = {key: machine for key, machine in sorted(machines.items()) if machine.live}
+    if not live:
+        cure = cures.scrape("loadseer-exporter", 10460, honor_labels=False)
+        yield Finding("FAULT", directory.nothing_found(), cure)
+        return
+    sources = [{target.source for target in m.targets if target.live} for m in live.values()]
+    yield Finding(
+        "ok",
+        f"{_named(live.values())}; {sum('node_exporter' in one for one in sources)} with "
+        f"node_exporter, {sum('loadseer' in one for one in sources)} with loadseer-exporter",
+    )
+    yield from (Finding("FAULT", notice) for notice in directory.notices + notices)
+
+    archive = Archive(client, config)
+    archive.add(live, now // config.step)
+    readings = archive.read(live, now)
+    for reading, lack, cure in (
+        ("cpus", "no CPU count, so no QoS or overload", "Keep node_cpu_seconds_total, or run"),
+        ("runnable", "no run queue, so load stands in", "Enable the schedstat collector, or run"),
+        ("watches_tasks", "no tasks, so only the curve is forecast", "For tasks, run"),
+    ):
+        without = [live[key] for key, found in readings.items() if reading not in found]
+        if without:
+            yield Finding("note", f"{lack}: {_named(without)}", f"{cure} loadseer-exporter there.")
+    yield from _history(archive, live, config, now)
+
+
+def _history(
+    archive: Archive, live: Mapping[HostKey, Machine], config: Config, now: int
+) -> Iterator[Finding]:
+    sample = dict(list(live.items())[:: -(-len(live) // HOSTS_SAMPLED)])
+    last = now // config.step
+    archive.fetch_newer(sample, last)
+    for _ in archive.fetch_older(sample, last):
+        pass
+    histories = list(
+        filter(None, (archive.records[key].history(config.step, now) for key in sample))
+    )
+    yield from (Finding("FAULT", notice) for notice in counter_notices(histories))
+    seconds = max((len(history.load) for history in histories), default=0) * config.step
+    asked = config.capacity * config.step
+    text = f"up to {format_span(seconds)} of history, of the {format_span(asked)} asked for"
+    if len(sample) < len(live):
+        text += f" (in a sample of {len(sample)} hosts)"
+    if seconds >= min(2 * WEEK, 0.98 * asked):
+        yield Finding("ok", text)
+    else:
+        yield Finding("note", f"{text}; forecasts work, and improve with more", cures.RETENTION)
+
+
+def _sidecar(client: Client, now: int) -> Finding:
+    if client.instant('count(loadseer_forecast_info{exported_instance!=""})', now):
+        text = "the sidecar is scraped without honor_labels: forecasts lose their host's instance"
+        return Finding("FAULT", text, cures.HONOR_LABELS)
+    if client.instant("count(loadseer_forecast_info)", now):
+        return Finding("ok", "the sidecar is scraped with honor_labels")
+    if client.instant("count(loadseer_build_info)", now):
+        return Finding("note", "the sidecar is scraped, but has no forecast yet; see its log")
+    text = "the sidecar is not scraped: start `loadseer serve`, and have Prometheus scrape it"
+    return Finding("FAULT", text, cures.scrape("loadseer", 10461, honor_labels=True))
+
+
+def _named(machines: Collection[Machine]) -> str:
+    names = ", ".join(repr(machine.host.name) for machine in list(machines)[:HOSTS_NAMED])
+    more = ", ..." if len(machines) > HOSTS_NAMED else ""
+    return f"{len(machines)} host{'s' * (len(machines) != 1)} ({names}{more})"

@@ -1,0 +1,160 @@
+"""History and readings for many hosts at once, in requests of bounded size."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
+
+import numpy as np
+
+from loadseer.config.schema import Config
+from loadseer.history.host import SIGNALS, Conditions, HostKey
+from loadseer.history.record import Piece
+from loadseer.history.series import Series
+from loadseer.history.task_log import TaskLog
+from loadseer.sources.prometheus.client import Client, Result, TooBigError
+from loadseer.sources.prometheus.joining import Machine
+from loadseer.sources.prometheus.queries import TASK_METRICS, Queries, queries_of
+from loadseer.sources.prometheus.targets import Target, key_of
+from loadseer.sources.prometheus.task_series import task_log_of
+
+# Limits on one request. Some back ends run out of memory rather than refuse.
+MAX_HOSTS = 128
+MAX_INSTANCE_BYTES = 4000  # a query may hold them three times, and VictoriaMetrics takes 16 KiB
+MAX_POINTS = 10_000  # of a series
+MAX_RAW_SAMPLES = 20_000_000
+# What is assumed, to count raw samples before asking.
+SCRAPE_SECONDS = 15
+USUAL_CPUS = 8
+USUAL_TASKS = 20
+
+READINGS = ("cpus", "watches_tasks", "rough_runnable", *(f.name for f in fields(Conditions)))
+
+Found = Mapping[HostKey, list[Result]]  # by target
+
+
+class Fetcher:
+    def __init__(self, client: Client, config: Config) -> None:
+        self._client = client
+        self._config = config
+        self._queries = {queries.source: queries for queries in queries_of(config)}
+
+    def readings(self, machines: Sequence[Machine], at: float) -> dict[HostKey, dict[str, float]]:
+        """What each host's exporters said last before `at`, by the name of the query."""
+        times = range(int(at), int(at) + 1)
+        readings: dict[HostKey, dict[str, float]] = {m.host.key: {} for m in machines}
+        for source, queries in self._queries.items():
+            for name in filter(queries.__contains__, READINGS):
+                found = self._fetch(queries, name, machines, times, series_per_host=1)
+                for key, results in _by_machine(machines, source, found):
+                    for result in results:
+                        if len(result.values) and 0 <= result.values[0] < math.inf:
+                            readings[key][name] = float(result.values[0])
+        return readings
+
+    def pieces(
+        self, machines: Sequence[Machine], ends: range, cpus: float = math.nan
+    ) -> dict[HostKey, Piece]:
+        """The steps that end at these times, for hosts that have about `cpus` CPUs each."""
+        pieces = {machine.host.key: Piece() for machine in machines}
+        step = self._config.step
+        for source, queries in self._queries.items():
+            for signal in filter(queries.__contains__, SIGNALS):
+                per_cpu = source == "node_exporter" and signal == "run_queue"
+                series_per_host = 2 * (cpus if cpus > 0 else USUAL_CPUS) if per_cpu else 1
+                found = self._fetch(queries, signal, machines, ends, series_per_host)
+                for key, results in _by_machine(machines, source, found):
+                    for _, times, values in results:
+                        # A back end that aligns, or is wrong, may answer for other times.
+                        asked = (times > ends[0] - step) & (times <= ends[-1])
+                        places = np.ceil(times[asked] / step).astype(int)
+                        series = {signal: Series.averaging(places, values[asked])}
+                        pieces[key] = pieces[key].merged(Piece(**series, tasks=TaskLog()))
+        for key, log in self._task_logs(machines, ends):
+            pieces[key] = pieces[key].merged(Piece(tasks=log))
+        return pieces
+
+    def _task_logs(
+        self, machines: Sequence[Machine], ends: range
+    ) -> Iterator[tuple[HostKey, TaskLog]]:
+        if queries := self._queries.get("loadseer"):
+            spacing = queries.task_spacing
+            times = range(ends[0] - self._config.step + spacing, ends[-1] + 1, spacing)
+            by_field: dict[HostKey, dict[str, list[Result]]] = defaultdict(dict)
+            for field, metric in TASK_METRICS.items():
+                found = self._fetch(queries, metric, machines, times, USUAL_TASKS)
+                for key, results in _by_machine(machines, "loadseer", found):
+                    by_field[key].setdefault(field, []).extend(results)
+                machines = [machine for machine in machines if machine.host.key in by_field]
+            for key, answers in by_field.items():
+                yield key, task_log_of(answers)
+
+    def _fetch(
+        self,
+        queries: Queries,
+        name: str,
+        machines: Sequence[Machine],
+        times: range,
+        series_per_host: float,
+    ) -> Found:
+        targets: dict[HostKey, Target] = {
+            target.host.key: target
+            for machine in machines
+            for target in machine.targets
+            if target.source == queries.source
+        }
+        found = defaultdict(list)
+        for instances in _batches(sorted({instance for instance, _ in targets})):
+            raw_per_point = len(instances) * series_per_host * max(times.step / SCRAPE_SECONDS, 1)
+            points = int(np.clip(MAX_RAW_SAMPLES / raw_per_point, 1, MAX_POINTS))
+            for stop in range(len(times), 0, -points):
+                part = times[max(stop - points, 0) : stop]
+                for result in self._ask(queries, name, instances, part):
+                    key = key_of(result.labels, self._config)
+                    if key in targets and targets[key].owns(result.labels):
+                        found[key].append(result)
+        for key, results in found.items():  # today's labels last, so that their values win
+            results.sort(
+                key=lambda result: targets[key].host.labels.items() <= result.labels.items()
+            )
+        return found
+
+    def _ask(
+        self, queries: Queries, name: str, instances: Sequence[str], times: range
+    ) -> list[Result]:
+        query = queries.promql(name, instances)
+        try:
+            if len(times) == 1:
+                return self._client.instant(query, times[0])
+            return self._client.over(query, times)
+        except TooBigError:
+            if middle := len(times) // 2:
+                halves = [(instances, times[middle:]), (instances, times[:middle])]
+            elif middle := len(instances) // 2:
+                halves = [(instances[:middle], times), (instances[middle:], times)]
+            else:
+                raise
+        return [result for half in halves for result in self._ask(queries, name, *half)]
+
+
+def _batches(instances: Sequence[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for instance in instances:
+        length = len(instance.encode()) + 2 * instance.count(".") + 1
+        if batch and (len(batch) == MAX_HOSTS or size + length > MAX_INSTANCE_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(instance)
+        size += length
+    if batch:
+        yield batch
+
+
+def _by_machine(
+    machines: Sequence[Machine], source: str, found: Found
+) -> Iterator[tuple[HostKey, list[Result]]]:
+    for machine in machines:
+        for target in machine.targets:
+            if target.source == source and target.host.key in found:
+                yield machine.host.key, found[target.host.key]

@@ -1,0 +1,164 @@
+"""The source behind `serve`."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields, replace
+
+import numpy as np
+
+from loadseer.config.schema import Config
+from loadseer.history.host import Conditions, HostHistory, HostKey
+from loadseer.history.record import Piece, Record
+from loadseer.history.series import Series
+from loadseer.sources.base import Poll
+from loadseer.sources.prometheus.archive import Archive, Machines
+from loadseer.sources.prometheus.client import Client, PrometheusError
+from loadseer.sources.prometheus.joining import join
+from loadseer.sources.prometheus.plausibility import counter_notices, history_found
+from loadseer.sources.prometheus.targets import Directory
+
+log = logging.getLogger(__name__)
+
+
+class PrometheusSource:
+    def __init__(self, client: Client, config: Config, records: Iterable[Record] = ()) -> None:
+        self._client = client
+        self._config = config
+        self._directory = Directory(client, config)
+        self._archive = Archive(client, config, records)
+        restored = (record.history(config.step, time.time()) for record in self.records())
+        self._last = Poll(tuple(filter(None, restored)), prometheus_up=False)
+        self._stale_for = dict.fromkeys(self._archive.records, 0.0)  # while Prometheus answered
+        self._answered_at: int | None = None  # at the last poll, if it did in full
+        self._is_first_poll = True
+        self._history_is_complete = False
+        self._history_was_announced = False
+
+    def poll(self, now: int, time_is_left: Callable[[], bool]) -> Poll:
+        try:
+            self._last = self._poll(now, time_is_left)
+        except PrometheusError as error:
+            self._answered_at = None
+            self._last = replace(self._last, notices=(str(error),), prometheus_up=False)
+        return self._last
+
+    def has_news(self) -> bool:
+        try:
+            changed = self._directory.has_changed(time.time())
+        except PrometheusError:
+            return bool(self._last.prometheus_up)
+        return changed or not self._last.prometheus_up or not self._history_is_complete
+
+    def records(self) -> list[Record]:
+        return self._archive.settled_records()
+
+    def _poll(self, now: int, time_is_left: Callable[[], bool]) -> Poll:
+        archive, last = self._archive, now // self._config.step
+        partial_before = self._client.partial_answers
+        machines, notices = self._machines(now)
+        if self._client.partial_answers == partial_before:
+            archive.reopen_partial_answers()
+        archive.add(machines, last)
+        readings = archive.read({key: m for key, m in machines.items() if m.live}, now)
+        archive.fetch_newer(machines, last)
+        heads = archive.step_under_way(machines, now)
+        if self._is_first_poll:
+            archive.read_silent(machines)
+            self._is_first_poll = False
+        notices += self._fetch_older(machines, last, time_is_left)
+
+        histories = {}
+        for key, record in list(archive.records.items()):
+            record = archive.records[key] = record.trimmed(
+                last, self._config.capacity, self._config.step
+            )
+            conditions = _conditions(readings.get(key, {}))
+            head = heads.get(key)
+            if head and len(record.piece.load) <= 1:
+                head = _with_run_queue(head, readings.get(key, {}))
+            sample_time = machines[key].sample_time if key in machines else math.inf
+            histories[key] = record.history(self._config.step, now, head, sample_time, conditions)
+        in_full = self._client.partial_answers == partial_before
+        present = self._without_gone(histories, machines, now, in_full)
+
+        if not in_full:
+            notices.append(f"{self._client.url} gives partial answers; gaps are fetched later")
+        if not present:
+            notices.append(self._nothing_found(machines))
+        elif self._history_is_complete and not self._history_was_announced:
+            log.info("found %s", history_found(present, self._config))
+            self._history_was_announced = True
+        return Poll(tuple(present), (*notices, *counter_notices(present)), prometheus_up=True)
+
+    def _machines(self, now: int) -> tuple[Machines, list[str]]:
+        """Those that report, and those that have stopped and are not yet gone."""
+        machines, notices = join(self._directory.look(now))
+        for key, machine in machines.items():
+            for target in machine.targets:
+                if target.host.key != key:  # it may have passed for a host of its own
+                    self._forget(target.host.key)
+        known = set(self._archive.records)
+        if self._is_first_poll:
+            states = self._config.states
+            patience = states.stale_steps * self._config.step + states.gone_after
+            known |= self._directory.reporting_since(patience, now)
+        wanted = {key: m for key, m in machines.items() if m.live or key in known}
+        return wanted, self._directory.notices + notices
+
+    def _fetch_older(
+        self, machines: Machines, last: int, time_is_left: Callable[[], bool]
+    ) -> list[str]:
+        """Failing to get old history must not hold up forecasts from the new."""
+        try:
+            for _ in self._archive.fetch_older(machines, last):
+                if not time_is_left():
+                    break
+        except PrometheusError as error:
+            self._history_is_complete = True  # for now: the next regular poll tries again
+            return [f"older history is missing: {error}"]
+        self._history_is_complete = self._archive.is_complete(machines, last)
+        return []
+
+    def _without_gone(
+        self,
+        histories: Mapping[HostKey, HostHistory | None],
+        machines: Machines,
+        now: int,
+        answered_in_full: bool,
+    ) -> list[HostHistory]:
+        states = self._config.states
+        elapsed = max(now - self._answered_at, 0) if self._answered_at and answered_in_full else 0
+        self._answered_at = now if answered_in_full else None
+        present = []
+        for key, history in histories.items():
+            age = now - history.data_time if history else math.inf
+            overdue = max(age - states.stale_steps * self._config.step, 0)
+            self._stale_for[key] = min(self._stale_for.get(key, overdue) + elapsed, overdue)
+            if history and self._stale_for[key] <= states.gone_after:
+                present.append(history)
+            elif key not in machines or not machines[key].live:
+                self._forget(key)
+        return present
+
+    def _forget(self, key: HostKey) -> None:
+        self._archive.remove(key)
+        self._stale_for.pop(key, None)
+
+    def _nothing_found(self, machines: Machines) -> str:
+        if not any(machine.live for machine in machines.values()):
+            return self._directory.nothing_found()
+        return "hosts were found, but none has a load that is a number; check the `load` query"
+
+
+def _conditions(readings: Mapping[str, float]) -> Conditions:
+    known = {"runnable": readings.get("rough_runnable", math.nan), **readings}
+    return Conditions(**{f.name: known[f.name] for f in fields(Conditions) if f.name in known})
+
+
+def _with_run_queue(head: Piece, readings: Mapping[str, float]) -> Piece:
+    """A host that is younger than a step has no mean over one, but it has a reading."""
+    if head.run_queue or not head.load or "runnable" not in readings:
+        return head
+    return replace(head, run_queue=Series.of(head.load.first, np.array([readings["runnable"]])))

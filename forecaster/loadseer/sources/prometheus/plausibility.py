@@ -1,0 +1,36 @@
+"""What to tell the user about the history that came back."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from loadseer.config.schema import Config
+from loadseer.config.values import format_span
+from loadseer.history.host import HostHistory
+
+COUNTER_STEPS = 36  # no load rises at every one of so many steps
+
+
+def counter_notices(histories: Collection[HostHistory]) -> list[str]:
+    counters = [
+        history.host.name
+        for history in histories
+        if len(history.load) > COUNTER_STEPS
+        and (np.diff(history.load.values[-COUNTER_STEPS:]) > 0).all()
+        and (np.diff(history.load.values) < 0).mean() < 0.01
+    ]
+    if len(counters) * 2 <= len(histories):
+        return []
+    return [
+        f"the load of {min(counters)!r} only ever rises, as a counter does; "
+        "if the `load` query reads a counter, put rate() around it"
+    ]
+
+
+def history_found(histories: Collection[HostHistory], config: Config) -> str:
+    steps = max(len(history.load) for history in histories)
+    found = f"{len(histories)} hosts, with up to {format_span(steps * config.step)} of history"
+    if steps >= config.capacity * 0.98:
+        return found
+    asked = format_span(config.capacity * config.step)
+    return f"{found}; that is all that Prometheus has of the {asked} asked for"
