@@ -1,0 +1,154 @@
+"""The outlook as Prometheus gauges. What is unknown is left out."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.registry import Collector
+
+from loadseer.config.schema import Config
+from loadseer.history.host import Host
+from loadseer.outlook import BOUNDS, STATES, FleetOutlook, HostOutlook, SignalOutlook
+from loadseer.publishing.horizons import horizon_labels
+from loadseer.publishing.snapshot import Snapshot
+from loadseer.selection.registry import SELECTOR_MODULES
+from loadseer_exporter import __version__
+
+Labels = Mapping[str, str]
+Sample = tuple[str, Labels, float]
+
+HELP = {
+    "forecast_load": "Forecast load average: its 10th, 50th and 90th percentile.",
+    "forecast_run_queue": "Forecast runnable threads: their 10th, 50th and 90th percentile.",
+    "forecast_target_timestamp_seconds": "The time that a horizon's values are for.",
+    "forecast_data_timestamp_seconds": "The time of the newest data behind the forecast.",
+    "forecast_info": "The predictor, the state and the names of a host.",
+    "forecast_tasks_known": "1 if the forecast knows the host's tasks, 0 if it has only the curve.",
+    "qos_ratio": "The share of one CPU that a new CPU-bound task would get now, by each model.",
+    "forecast_qos_ratio": "The share of one CPU that a new CPU-bound task is expected to get.",
+    "overload_threshold": "The number of runnable threads above which the host is overloaded.",
+    "overload_probability": "The chance of overload at some point up to the horizon.",
+    "time_to_overload_seconds": "Time until the chance of overload passes a half.",
+    "forecast_relative_error_ratio": "Recent error over that of repeating the last value.",
+    "forecast_coverage_ratio": "The share of recent values that fell inside the band.",
+    "predictor_relative_error_ratio": "Each predictor's recent error on load, over LAST's.",
+    "selector_choice": "1 for the module that nn_selector picked.",
+    "group_forecast_load": "Forecast total load of a group of hosts.",
+    "group_forecast_target_timestamp_seconds": "The time that a horizon of a group is for.",
+    "horizon_spacing_seconds": "Time between one exported horizon and the next.",
+    "step_seconds": "The length of one step of history.",
+    "hosts": "Hosts in each state.",
+    "prometheus_up": "1 if Prometheus answered in the last cycle.",
+    "build_info": "The forecaster's version.",
+    "cycle_timestamp_seconds": "The time of the last finished forecast cycle.",
+    "cycle_duration_seconds": "How long the last forecast cycle took.",
+    "failures_total": "Failures of the forecaster, by stage.",
+}
+
+
+def render_forecasts(outlook: FleetOutlook, config: Config) -> bytes:
+    return _render(_fleet_samples(outlook, config))
+
+
+def render_status(snapshot: Snapshot, config: Config) -> bytes:
+    """The few series about the forecaster itself."""
+    health = snapshot.health
+    states = [host.state for host in snapshot.outlook.hosts]
+    optional = {
+        "prometheus_up": health.prometheus_up,
+        "cycle_timestamp_seconds": health.cycle_time,
+        "cycle_duration_seconds": health.cycle_seconds,
+    }
+    samples: list[Sample] = [
+        ("build_info", {"version": __version__}, 1),
+        ("horizon_spacing_seconds", {}, config.step),
+        ("step_seconds", {}, config.step),
+        *(("hosts", {"state": state}, states.count(state)) for state in STATES),
+        *((name, {}, value) for name, value in optional.items() if value is not None),
+        *(("failures_total", {"stage": stage}, n) for stage, n in health.failures.items()),
+    ]
+    return _render(samples)
+
+
+def host_labels(host: Host, config: Config) -> dict[str, str]:
+    copied = {name: host.labels[name] for name in config.copy_labels if name in host.labels}
+    # Under another name, because Thanos overwrites a label that is also an external one.
+    identity = {f"host_{name}": value for name, value in host.identity}
+    return {"instance": host.instance, **copied, **identity}
+
+
+def _fleet_samples(outlook: FleetOutlook, config: Config) -> Iterator[Sample]:
+    horizons = dict(enumerate(horizon_labels(config)))
+    for host in outlook.hosts:
+        labels = host_labels(host.history.host, config)
+        for name, own_labels, value in _host_samples(host, horizons, config.step):
+            yield name, {**labels, **own_labels}, value
+    for group in outlook.groups:
+        for name, own_labels, value in (
+            *_band("forecast_load", group.load, horizons),
+            *_targets(group.history.origin, horizons, config.step),
+        ):
+            yield f"group_{name}", {"group": group.name, **own_labels}, value
+
+
+def _host_samples(outlook: HostOutlook, horizons: Mapping[int, str], step: int) -> Iterator[Sample]:
+    history = outlook.history
+    info = {
+        "predictor": outlook.load.predictor,
+        "state": outlook.state,
+        "overload_signal": outlook.overload_signal,
+        "nodename": history.host.nodename,
+        "exporter_instance": history.host.exporter_instance,
+    }
+    yield "forecast_info", info, 1
+    yield "forecast_data_timestamp_seconds", {}, history.data_time
+    yield "forecast_tasks_known", {}, history.tasks is not None
+    yield from _targets(history.origin, horizons, step)
+    for signal, forecast in outlook.signals.items():
+        yield from _band(f"forecast_{signal}", forecast, horizons)
+        yield "forecast_relative_error_ratio", {"signal": signal}, forecast.relative_error
+        yield "forecast_coverage_ratio", {"signal": signal}, forecast.coverage
+
+    for model, qos in outlook.qos.items():
+        yield "qos_ratio", {"model": model}, qos
+    if (expected := next(iter(outlook.expected_qos.values()), None)) is not None:
+        for ahead, horizon in horizons.items():
+            yield "forecast_qos_ratio", {"horizon": horizon}, expected[ahead]
+    if risk := outlook.overload:
+        yield "overload_threshold", {}, risk.threshold
+        yield "time_to_overload_seconds", {}, risk.seconds_until
+        for ahead, horizon in horizons.items():
+            yield "overload_probability", {"horizon": horizon}, risk.chance[ahead]
+
+    for predictor, error in outlook.comparison.relative_errors.items():
+        yield "predictor_relative_error_ratio", {"predictor": predictor}, error
+    if choice := outlook.comparison.choice:
+        for module in SELECTOR_MODULES:
+            yield "selector_choice", {"module": module}, module == choice
+
+
+def _band(name: str, forecast: SignalOutlook, horizons: Mapping[int, str]) -> Iterator[Sample]:
+    for bound, values in zip(BOUNDS, forecast.band.tolist(), strict=True):
+        for ahead, horizon in horizons.items():
+            yield name, {"horizon": horizon, "bound": bound}, values[ahead]
+
+
+def _targets(origin: float, horizons: Mapping[int, str], step: int) -> Iterator[Sample]:
+    for ahead, horizon in horizons.items():
+        yield "forecast_target_timestamp_seconds", {"horizon": horizon}, origin + ahead * step
+
+
+class _Families(Collector, dict[str, Metric]):
+    def collect(self) -> Iterable[Metric]:
+        return self.values()
+
+
+def _render(samples: Iterable[Sample]) -> bytes:
+    families = _Families()
+    for name, labels, value in samples:
+        if math.isfinite(value):
+            if name not in families:
+                kind = "counter" if name.endswith("_total") else "gauge"
+                families[name] = Metric(f"loadseer_{name.removesuffix('_total')}", HELP[name], kind)
+            families[name].add_sample(f"loadseer_{name}", dict(labels), float(value))
+    return generate_latest(families)

@@ -1,0 +1,33 @@
+"""The routes of `serve` and `up`. None of them waits for a source or a forecast."""
+
+from collections.abc import Callable
+
+from loadseer.config.schema import Config
+from loadseer.publishing.gauges import render_status
+from loadseer.publishing.json_api import forecast_response
+from loadseer.publishing.page import page_response
+from loadseer.publishing.snapshot import Snapshot
+from loadseer_exporter.web import METRICS_CONTENT_TYPE, Request, Response, Route
+
+
+def routes(
+    latest: Callable[[], Snapshot], workers_run: Callable[[], bool], config: Config
+) -> dict[str, Route]:
+    def metrics(_: Request) -> Response:
+        snapshot = latest()
+        return Response(snapshot.gauges + render_status(snapshot, config), METRICS_CONTENT_TYPE)
+
+    def probe(_: Request) -> Response:
+        if workers_run():
+            return Response(b"OK\n", "text/plain")
+        return Response(b"A worker has stopped. Restart loadseer.\n", "text/plain", 503)
+
+    return {
+        "/": lambda request: page_response(latest(), request.query, config),
+        "/metrics": metrics,
+        "/-/healthy": probe,
+        "/-/ready": probe,
+        "/api/v1/forecast": lambda request: forecast_response(
+            latest().outlook.hosts, request.query, config
+        ),
+    }
