@@ -1,0 +1,1 @@
+"""Replaying a trace through the engine, and scoring what it would have said."""

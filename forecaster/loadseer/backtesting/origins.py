@@ -1,0 +1,55 @@
+"""Which past moments to forecast from, where the user lists none."""
+
+import math
+
+import numpy as np
+
+from loadseer.arrays import Ints
+from loadseer.config.schema import Config
+from loadseer.config.values import format_span
+from loadseer.history.series import Series
+from loadseer.history.trace import Trace
+from loadseer_exporter.errors import UserError
+
+TEST_SECONDS = 7 * 86400
+FORECASTS = 8000  # for each predictor; about a minute for all of them together
+MOMENTS = 700  # the most origins for a host: each costs a call, however few hosts share it
+
+Origins = list[tuple[int, int]]  # a host's place in the trace, and a place on the grid
+
+
+def pick_origins(trace: Trace, config: Config, every: int | None = None) -> Origins:
+    """Evenly spread over each host's last week, or over the later half of a shorter history."""
+    candidates = [_candidates(history.load, config) for history in trace.hosts]
+    total, most = sum(map(len, candidates)), max(map(len, candidates))
+    if not total:
+        needed = (config.states.warm_up_steps + config.steps_ahead) * config.step
+        longest = max(int(np.isfinite(h.load.values).sum()) for h in trace.hosts) * config.step
+        raise UserError(
+            f"{trace.source} is too short to score: it needs {format_span(needed)} of one host "
+            f"({config.states.warm_up_steps} steps to go on and {config.steps_ahead} to check "
+            f"against, of {config.step} s each), and has {format_span(longest)}"
+        )
+    if every:
+        spacing = math.ceil(every / config.step)
+    else:
+        spacing = math.ceil(max(total / FORECASTS, most / MOMENTS))
+        while math.gcd(spacing, 6) > 1:  # or every origin would fall on the same few minutes
+            spacing += 1
+    origins = []
+    for place, indices in enumerate(candidates):
+        on_grid = indices[indices % spacing == 0]
+        origins += [
+            (place, index) for index in (on_grid if len(on_grid) else indices[-1:]).tolist()
+        ]
+    return origins
+
+
+def _candidates(load: Series, config: Config) -> Ints:
+    """Places with a value, enough history before, and a value to check against after."""
+    known, steps = np.isfinite(load.values), config.steps_ahead
+    so_far = known.cumsum()
+    usable = known[:-steps] & (so_far[:-steps] >= config.states.warm_up_steps)
+    places = np.flatnonzero(usable & (so_far[steps:] > so_far[:-steps]))
+    recent = max(min(TEST_SECONDS // config.step, len(places) // 2), 2 * steps)
+    return load.first + places[-recent:]

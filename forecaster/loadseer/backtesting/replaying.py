@@ -1,0 +1,101 @@
+"""Forecasts at past origins, made by the engine that `serve` uses."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from loadseer.arrays import Floats, Ints
+from loadseer.backtesting.origins import Origins
+from loadseer.config.schema import Config
+from loadseer.engine import BATCH, Engine
+from loadseer.history.host import Signal
+from loadseer.history.trace import Trace
+from loadseer.overload import overload_chances, overload_signal, threshold_of
+
+
+@dataclass(frozen=True)
+class Cases:
+    """A row for each origin of each host, in that order, with what happened from then on."""
+
+    hosts: Ints  # places in the trace
+    origins: Ints  # places on the grid
+    last: Floats  # the newest load known at the origin
+    actual: Floats  # the load at each step ahead
+    signals: list[Signal]  # on which overload is judged
+    levels: Floats  # of that signal, from the origin on
+    thresholds: Floats
+
+
+@dataclass
+class Predictions:
+    """One predictor's answers to the cases."""
+
+    bands: Floats  # cases x (lower, median, upper) x steps
+    overload: Floats  # the chance of it within the horizon
+    has_band: bool = False
+    cpu_seconds: float = 0.0
+
+
+def cases_of(trace: Trace, origins: Origins, config: Config) -> Cases:
+    steps, last, actual, signals, levels = config.steps_ahead, [], [], [], []
+    for place, index in origins:
+        history = trace.hosts[place]
+        before = history.load.values[: index - history.load.first + 1]
+        last.append(before[-1] if np.isfinite(before[-1]) else before[np.isfinite(before)][-1])
+        actual.append(history.load.window(index + 1, index + steps))
+        signals.append(overload_signal(history, index, config))
+        levels.append(history.series(signals[-1]).window(index, index + steps))
+    hosts, indices = np.array(origins).T
+    thresholds = np.array([threshold_of(history, config) for history in trace.hosts])[hosts]
+    return Cases(
+        hosts,
+        indices,
+        np.array(last, float),
+        np.array(actual, float),
+        signals,
+        np.array(levels, float),
+        thresholds,
+    )
+
+
+def replay(
+    trace: Trace,
+    cases: Cases,
+    predictors: Sequence[str],
+    config: Config,
+    progress: Callable[[int, int], None],
+) -> dict[str, Predictions]:
+    engine, count = Engine(config), len(cases.hosts)
+    results = {
+        name: Predictions(np.empty((count, 3, config.steps_ahead)), np.empty(count))
+        for name in predictors
+    }
+
+    def forecast(rows: list[int], signal: Signal) -> None:
+        histories = [trace.hosts[place] for place in cases.hosts[rows]]
+        past = engine.past(histories, signal, int(cases.origins[rows[0]]) * config.step)
+        for name, result in results.items():
+            started = time.process_time()
+            answer = engine.predict(name, past)
+            result.overload[rows] = overload_chances(past, answer)[:, -1]
+            if signal == "load":
+                result.cpu_seconds += time.process_time() - started
+                result.bands[rows] = answer.band
+                result.has_band = answer.lower is not None
+
+    rows_at = defaultdict(list)
+    for row, origin in enumerate(cases.origins.tolist()):
+        rows_at[origin].append(row)
+    done = 0
+    for _, rows in sorted(rows_at.items()):  # in order of time, as the engine's caches expect
+        for first in range(0, len(rows), BATCH):
+            batch = rows[first : first + BATCH]
+            forecast(batch, "load")
+            if queued := [row for row in batch if cases.signals[row] == "run_queue"]:
+                forecast(queued, "run_queue")
+            done += len(batch)
+            progress(done, count)
+    return results

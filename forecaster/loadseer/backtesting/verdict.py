@@ -1,0 +1,94 @@
+"""What a backtest comes to, in plain words."""
+
+import math
+
+import numpy as np
+
+from loadseer.backtesting.run import Backtest
+from loadseer.backtesting.scores import score_hosts
+from loadseer.config.values import format_span
+
+CLEAR_GAIN = 0.9  # of LAST's error
+CLEAR_LOSS = 1.05
+FEW_HORIZONS = 20  # of history scored; with fewer, luck decides
+
+
+def verdict(result: Backtest) -> str:
+    name, scores = result.subject, result.scores[result.subject]
+    if math.isnan(scores.pooled):
+        return "The load never changed, so there was nothing to forecast."
+    typical, overall = scores.per_host, scores.pooled
+    if max(typical, overall) > CLEAR_LOSS:
+        opinion = "is not worth trusting here"
+        if min(typical, overall) <= CLEAR_GAIN:
+            opinion = "is worth trusting on some hosts only"
+    elif min(typical, overall) <= CLEAR_GAIN:
+        opinion = "is worth trusting here"
+    else:
+        opinion = "adds little here"
+    ratios = score_hosts(result.cases, result.predictions[name]).relative_error
+    ratios = ratios[np.isfinite(ratios)]
+    text = f"{name} {opinion}. Its error was {_against(overall)} that of assuming no change"
+    if len(ratios) > 1:
+        wins = f"lower on {(ratios < 1).sum()} of {len(ratios)} hosts"
+        text += f" ({_against(typical)} it on the median host, and {wins})"
+    if name != "linear" and result.scores["linear"].pooled > 0:
+        text += f", and {_against(overall / result.scores['linear'].pooled)} predict_linear's"
+    if not math.isnan(scores.coverage):
+        text += f". Its 80% band held {scores.coverage:.0%} of the values"
+    return text + "."
+
+
+def _against(ratio: float) -> str:
+    """
+    >>> _against(0.62), _against(1.5), _against(1.001)
+    ('38% below', '50% above', 'level with')
+    """
+    change = round(100 * (ratio - 1))
+    return f"{abs(change)}% {'below' if change < 0 else 'above'}" if change else "level with"
+
+
+def scope(result: Backtest) -> str:
+    cases, step = result.cases, result.trace.step
+    hosts = len(np.unique(cases.hosts))
+    return (
+        f"{len(cases.hosts):,} forecasts of the next {format_span(cases.actual.shape[1] * step)}, "
+        f"for {hosts:,} host{'s' * (hosts != 1)} of {result.trace.source}"
+    )
+
+
+def notes(result: Backtest) -> list[str]:
+    """What the scores leave out."""
+    cases, hosts = result.cases, result.trace.hosts
+    steps, found = cases.actual.shape[1], []
+    gaps = np.diff(cases.origins)[np.diff(cases.hosts) == 0]
+    if (
+        np.minimum(gaps, steps).sum() + steps * (len(cases.hosts) - len(gaps))
+        < FEW_HORIZONS * steps
+    ):
+        found.append("Little history was scored, so take these figures as a first hint.")
+    if unscored := len(hosts) - len(np.unique(cases.hosts)):
+        found.append(
+            f"{unscored} of {len(hosts)} hosts were too short, or not listed, to be scored."
+        )
+
+    uncounted = sum(math.isnan(history.cpus) for history in hosts)
+    alarms = result.scores[result.subject].overload
+    if uncounted:
+        where = "" if uncounted == len(hosts) else f" on {uncounted} hosts"
+        found.append(f"Overload is not scored{where}: there is no CPU count. Give one with --cpus.")
+    elif alarms is None:
+        found.append("Overload is not scored: the config switches it off.")
+    if alarms and not alarms.episodes:
+        found.append("No overload began at these origins. --threshold sets a lower line.")
+    elif alarms and len(gaps) and np.median(gaps) > 1:
+        found.append(
+            f"Origins are {format_span(np.median(gaps) * result.trace.step)} apart, so the "
+            "overload figures are estimates. --every sets the spacing."
+        )
+
+    unwatched = sum(history.tasks is None for history in hosts)
+    if unwatched and result.scores.keys() & {"process_search", "runtime", "nn_selector"}:
+        where = "" if unwatched == len(hosts) else f" on {unwatched} hosts"
+        found.append(f"With no tasks{where}, process_search and runtime fall back to similarity.")
+    return found

@@ -1,0 +1,32 @@
+"""The `loadseer` command."""
+
+from typing import Any
+
+import click
+
+from loadseer.commands.backtest import backtest
+from loadseer.commands.check import check
+from loadseer.commands.serve import serve
+from loadseer.commands.up import up
+from loadseer_exporter import __version__
+from loadseer_exporter.errors import UserError
+from loadseer_exporter.lifecycle import configure_logging
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(
+    cls=_Commands,
+    commands=[backtest, check, serve, up],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="loadseer")
+def main() -> None:
+    """Forecast the load of Linux hosts for the next hour."""
+    configure_logging()

@@ -1,0 +1,54 @@
+"""`loadseer serve`: the sidecar."""
+
+import hashlib
+import logging
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from loadseer.commands import options
+from loadseer.commands.serving import serve_until_stopped
+from loadseer.config.loading import load_config
+from loadseer.config.schema import Config
+from loadseer.history.store import NewerStateError, Store
+from loadseer.service import Service
+from loadseer.sources.prometheus.client import Client
+from loadseer.sources.prometheus.live import PrometheusSource
+from loadseer_exporter.lifecycle import stop_on_signals
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@options.fleet
+@options.listen_address(":10461")
+@options.published_predictor
+@click.option(
+    "--state-dir",
+    type=options.FOLDER,
+    metavar="DIR",
+    help="Keep history here, so that a restart fetches only what is new.",
+)
+def serve(config_path: Path | None, address: str, state_dir: Path | None, **flags: object) -> None:
+    """Forecast the hosts that Prometheus scrapes, and export the forecasts."""
+    config = load_config(config_path, **flags)
+    client = Client(config.prometheus)
+    stop = stop_on_signals()
+    with ExitStack() as stack:
+        store = stack.enter_context(Store(state_dir, state_name(config))) if state_dir else None
+        try:
+            source = PrometheusSource(client, config, store.load() if store else [])
+        except NewerStateError as error:
+            log.warning("%s. Until then, history comes from Prometheus and is not kept", error)
+            source, store = PrometheusSource(client, config), None
+        serve_until_stopped(Service(source, config, store), config, address, stop)
+
+
+def state_name(config: Config) -> str:
+    """History that was fetched under other settings is another history, in another file."""
+    settings = config.model_dump_json(
+        include={"source", "selector", "selectors", "queries", "identity_labels"},
+        exclude_defaults=True,
+    )
+    return f"prometheus-{config.step}s-{hashlib.sha256(settings.encode()).hexdigest()[:8]}"

@@ -1,0 +1,36 @@
+"""What `serve` and `up` do once they have a source."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from loadseer.config.schema import Config
+from loadseer.publishing.routes import routes
+from loadseer.service import Service
+from loadseer_exporter import __version__
+from loadseer_exporter.web import WebServer
+
+log = logging.getLogger(__name__)
+
+
+def serve_until_stopped(
+    service: Service,
+    config: Config,
+    address: str,
+    stop: threading.Event,
+    *helpers: Callable[[threading.Event], None],
+) -> None:
+    # Daemons, so that a request which hangs cannot hold up the exit.
+    workers = [
+        threading.Thread(target=work, args=[stop], daemon=True) for work in (service.run, *helpers)
+    ]
+
+    def workers_run() -> bool:
+        return all(worker.ident is None or worker.is_alive() for worker in workers)
+
+    with WebServer(address, routes(lambda: service.snapshot, workers_run, config)) as server:
+        log.info("loadseer %s serves %s/", __version__, server.url)
+        for worker in workers:
+            worker.start()
+        stop.wait()
+    service.save()
