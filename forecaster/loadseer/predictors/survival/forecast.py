@@ -1,0 +1,93 @@
+"""A forecast from many possible futures of a host's tasks."""
+
+import numpy as np
+
+from loadseer.arrays import Bools, Floats
+from loadseer.history.past import Past
+from loadseer.history.tasks import Tasks
+from loadseer.predictors.base import Forecast
+from loadseer.predictors.survival import draws
+from loadseer.predictors.survival.arrivals import arrivals
+from loadseer.predictors.survival.evidence import Evidence
+from loadseer.predictors.survival.followed import followed, interval_edges, return_lags
+from loadseer.predictors.survival.model import Model, shipped
+from loadseer.predictors.survival.runs import Runs
+from loadseer.predictors.survival.schedules import schedules
+from loadseer.predictors.survival.signal import study_signal
+
+SHARED_FATE = 0.5  # the share of paths on which a run's end is tied to its user's other runs
+DOUBT = 0.07  # the median leaves the present level only if more than a half plus this of paths do
+_RANKS = (np.array([0.1, 0.5 - DOUBT, 0.5 + DOUBT, 0.9]) * draws.PATHS).astype(int)
+DECIMALS = 4  # sums of cores are not exact, and a load that equals its threshold is no overload
+
+
+def survival(past: Past, steps: int, model: Model | None = None) -> Forecast:
+    """Forecast from each host's tasks. A host whose tasks are not watched stays as it is."""
+    lower, median, upper, overload = np.empty((4, len(past), steps))
+    for host, tasks in enumerate(past.tasks):
+        if tasks is None:
+            values = past.values[host]
+            level = max(float(values[np.isfinite(values)][-1]), 0)
+            paths = np.full((steps, draws.PATHS), level)
+        else:
+            level, paths = _futures(past, host, tasks, steps, model or shipped())
+        lower[host], low, high, upper[host] = np.sort(paths)[:, _RANKS].T
+        median[host] = np.minimum(np.maximum(level, low), high)
+        overload[host] = (np.maximum.accumulate(paths) > past.thresholds[host]).mean(axis=1)
+    overload[np.isnan(past.thresholds)] = np.nan
+    return Forecast(median, lower, upper, overload)
+
+
+def _futures(
+    past: Past, host: int, tasks: Tasks, steps: int, model: Model
+) -> tuple[Floats | float, Floats]:
+    """The signal at each step if no task starts or ends, and on each path."""
+    values, step = past.values[host], past.step
+    values = values[np.isfinite(values).argmax() :].astype(np.float64)
+    runs = Runs(tasks, past.origin)
+    last_step = past.origin - (past.last_index - 1) * step
+    signal = study_signal(runs, values, last_step, past.cpus[host], step, steps)
+    watched = min(len(values) * step, past.origin - tasks.seen.min(initial=past.origin))
+
+    scheduled = schedules(runs, step, steps)
+    demand = (
+        signal.demand * _followed_load(runs, scheduled.covers, step, steps, model)
+        + scheduled.paths
+        + arrivals(runs, ~scheduled.covers, watched, step, steps)
+    )
+    level = signal.of(np.full(steps, signal.demand * runs.cores[runs.running].sum()))
+    paths = signal.of(demand) + signal.noise
+    return level.round(DECIMALS), np.maximum(paths, 0).round(DECIMALS)
+
+
+def _followed_load(
+    runs: Runs, scheduled: Bools, step: float, steps: int, model: Model
+) -> Floats | float:
+    """Steps x paths of the cores of the runs that still run, and of those that replace them."""
+    rows, cores = followed(runs, step)
+    if not len(rows):
+        return 0.0
+    evidence = Evidence(runs, rows, step)
+    edges = interval_edges(steps).astype(np.float32)
+    hazard = model.ending(evidence.of_ending(edges * step))
+    returns = model.returning(evidence.of_return(return_lags(steps) * step))
+    returns[scheduled[rows]] = 0
+
+    count, users = len(rows), runs.users.label[rows]
+    user = (users[:, None] == users).argmax(axis=1)
+    luck = np.where(
+        draws.SHARES_END[:count] < SHARED_FATE, draws.SHARED_END[user], draws.OWN_END[:count]
+    )
+    lasts = np.ones((count, len(edges), 1), np.float32)
+    lasts[:, 1:, 0] = (1 - hazard).cumprod(axis=1)
+    lived = (lasts[:, :-1] - luck[:, None]) / (lasts[:, :-1] - lasts[:, 1:] + 1e-9)
+    left = np.diff(edges) @ lived.clip(0, 1) * runs.running[rows, None]  # runs x paths
+    left[luck < lasts[:, -1] * runs.running[rows, None]] = steps
+
+    ahead = np.arange(steps, dtype=np.int32)[:, None]
+    alive = (left[:, None] - ahead.astype(np.float32)).clip(0, 1)  # runs x steps x paths
+    lag = np.maximum(ahead - left.astype(np.int32)[:, None], 0)
+    chance = returns.take(lag + (np.arange(count) * steps)[:, None, None])
+    in_use = np.maximum(alive, draws.RETURN[user, None] < chance)
+    load: Floats = cores @ in_use.reshape(count, -1)
+    return load.reshape(steps, -1)
