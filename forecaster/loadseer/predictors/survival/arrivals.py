@@ -12,7 +12,7 @@ MOST_STARTS = 4096  # a busy host replays fewer stretches, and repeats them
 # Half of the stretches are from the last hours or days, half from about this time on earlier days.
 _NUMBER = np.arange(PATHS // 2)
 _SHUFFLE = np.argsort(np.arange(PATHS) * 0.618034 % 1)
-_HORIZONS_AGO = np.r_[1 + 47 * (_NUMBER / len(_NUMBER)) ** 3, np.zeros(len(_NUMBER))][_SHUFFLE]
+_HORIZONS_AGO = np.r_[3 + 45 * (_NUMBER / len(_NUMBER)) ** 2, np.zeros(len(_NUMBER))][_SHUFFLE]
 _SECONDS_AGO = np.r_[
     np.zeros(len(_NUMBER)),
     DAY * (1 + _NUMBER % 14) + 1800 * (_NUMBER // 14 - 2) + 300 * (_NUMBER % 5),

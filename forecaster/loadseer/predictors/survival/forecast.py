@@ -16,8 +16,9 @@ from loadseer.predictors.survival.schedules import schedules
 from loadseer.predictors.survival.signal import study_signal
 
 SHARED_FATE = 0.5  # the share of paths on which a run's end is tied to its user's other runs
-DOUBT = 0.07  # the median leaves the present level only if more than a half plus this of paths do
-_RANKS = (np.array([0.1, 0.5 - DOUBT, 0.5 + DOUBT, 0.9]) * draws.PATHS).astype(int)
+DOUBT = 0.07  # the median leaves the present level only if a half plus this share of paths do
+CROWDING = 0.6  # the share of its usual arrivals that a host at its fullest does not get
+USUAL = 2016  # steps against which fullness is judged
 DECIMALS = 4  # sums of cores are not exact, and a load that equals its threshold is no overload
 
 
@@ -26,37 +27,48 @@ def survival(past: Past, steps: int, model: Model | None = None) -> Forecast:
     lower, median, upper, overload = np.empty((4, len(past), steps))
     for host, tasks in enumerate(past.tasks):
         if tasks is None:
-            values = past.values[host]
-            level = max(float(values[np.isfinite(values)][-1]), 0)
-            paths = np.full((steps, draws.PATHS), level)
+            level = np.full(steps, past.latest[host])
+            paths = level[:, None]
         else:
             level, paths = _futures(past, host, tasks, steps, model or shipped())
-        lower[host], low, high, upper[host] = np.sort(paths)[:, _RANKS].T
-        median[host] = np.minimum(np.maximum(level, low), high)
+        lower[host], median[host], upper[host] = _band(level, paths)
         overload[host] = (np.maximum.accumulate(paths) > past.thresholds[host]).mean(axis=1)
     overload[np.isnan(past.thresholds)] = np.nan
     return Forecast(median, lower, upper, overload)
 
 
+def _band(level: Floats, paths: Floats) -> tuple[Floats, Floats, Floats]:
+    ranked, count = np.sort(paths), paths.shape[1]
+    low, high = ranked[:, int((0.5 - DOUBT) * count)], ranked[:, int((0.5 + DOUBT) * count)]
+    median = np.minimum(np.maximum(level, low), high)
+    # Whole cores make many paths tie with a percentile, so that less than a tenth lie beyond it.
+    # The other bound then comes in, to keep the band near four paths in five.
+    tail = round(count / 10)
+    below = (ranked < ranked[:, tail, None]).sum(axis=1)
+    above = (ranked > ranked[:, -1 - tail, None]).sum(axis=1)
+    steps = np.arange(len(ranked))
+    return ranked[steps, 2 * tail - above], median, ranked[steps, -1 - 2 * tail + below]
+
+
 def _futures(
     past: Past, host: int, tasks: Tasks, steps: int, model: Model
-) -> tuple[Floats | float, Floats]:
-    """The signal at each step if no task starts or ends, and on each path."""
+) -> tuple[Floats, Floats]:
+    """The signal at each step if no task starts or ends, and steps x paths of what it may be."""
     values, step = past.values[host], past.step
-    values = values[np.isfinite(values).argmax() :].astype(np.float64)
+    values = values[np.isfinite(values).argmax() :]
     runs = Runs(tasks, past.origin)
     last_step = past.origin - (past.last_index - 1) * step
     signal = study_signal(runs, values, last_step, past.cpus[host], step, steps)
-    watched = min(len(values) * step, past.origin - tasks.seen.min(initial=past.origin))
+    level = signal.of(np.full(steps, signal.demand * runs.cores[runs.running].sum()))
 
     scheduled = schedules(runs, step, steps)
-    demand = (
+    watched = min(len(values) * step, past.origin - tasks.seen.min(initial=past.origin))
+    has_room = draws.ROOM[0] > CROWDING * (values[-USUAL:] < level[-1] - 1e-3).mean()
+    paths = signal.noise + signal.of(
         signal.demand * _followed_load(runs, scheduled.covers, step, steps, model)
         + scheduled.paths
-        + arrivals(runs, ~scheduled.covers, watched, step, steps)
+        + has_room * arrivals(runs, ~scheduled.covers, watched, step, steps)
     )
-    level = signal.of(np.full(steps, signal.demand * runs.cores[runs.running].sum()))
-    paths = signal.of(demand) + signal.noise
     return level.round(DECIMALS), np.maximum(paths, 0).round(DECIMALS)
 
 

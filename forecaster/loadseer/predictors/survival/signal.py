@@ -34,7 +34,7 @@ def study_signal(
 ) -> Signal:
     """`values` end now, and `last_step` seconds after the one before."""
     newest = np.flatnonzero(np.isfinite(values))[-1]
-    values = values[max(newest + 1 - DEPTH, 0) :]
+    values = values[max(newest + 1 - DEPTH, 0) :].astype(np.float64)
     cores = _cores_in_use(runs, last_step - step, step, len(values))
     if last_step < step:
         cores[-1:] = _cores_in_use(runs, 0, step, 1)
