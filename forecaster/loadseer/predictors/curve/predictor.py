@@ -1,0 +1,83 @@
+"""Runs the network on a batch of hosts, for any number of steps."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from loadseer.arrays import Floats, Ints
+from loadseer.history.past import Past
+from loadseer.predictors.base import Forecast
+from loadseer.predictors.curve.backend import Backend
+from loadseer.predictors.curve.features import BLOCK, CHECK, CYCLES, WEEK, extract
+from loadseer.predictors.curve.lags import CONTEXT
+from loadseer.predictors.curve.network import LEVELS, Network
+
+WEIGHTS = files(__package__) / "weights.npz"
+CHUNK = 32  # hosts in one pass: enough to pay for numpy's calls, few enough to stay in cache
+
+
+def curve(past: Past, steps: int, /) -> Forecast:
+    """Forecast with the shipped weights."""
+    return forecast(_shipped_weights(), past, steps)
+
+
+def forecast(weights: Mapping[str, Floats], past: Past, steps: int) -> Forecast:
+    network = Network(Backend(), lambda name, _shape: weights[name])
+    quantiles = np.empty((len(past), steps, len(LEVELS)))
+    chances = np.empty((len(past), steps))
+    for start in range(0, len(past), CHUNK):
+        rows = slice(start, start + CHUNK)
+        quantiles[rows], chances[rows] = _forecast_chunk(
+            network, past.values[rows], past.thresholds[rows, None], past.step, steps
+        )
+    lower, median, upper = np.moveaxis(np.maximum(np.sort(quantiles), 0), -1, 0)
+    overload = np.maximum.accumulate(np.clip(chances, 0, 1), axis=1)
+    overload[np.isnan(past.thresholds)] = np.nan
+    return Forecast(median, lower, upper, overload)
+
+
+def _forecast_chunk(
+    network: Network, values: Floats, thresholds: Floats, step: int, steps: int
+) -> tuple[Floats, Floats]:
+    history, gaps = _newest_first(values, CYCLES[WEEK] * (WEEK // step + 1) + CHECK)
+    low, high = np.fmin.reduce(history, 1)[:, None], np.fmax.reduce(history, 1)[:, None]
+    unit = np.maximum(np.maximum(high, -low), np.finfo(history.dtype).tiny)
+    history = (history / unit).astype(np.float32, copy=False)
+    bounded = np.clip(np.nan_to_num(thresholds), 0, 1e6 * unit.astype(float)) / unit
+
+    # Later blocks, and hosts whose newest steps are missing, are forecast across the gap.
+    blocks = [
+        network(
+            extract(network.ops, history, np.full_like(gaps, step), gaps + done),
+            bounded.astype(np.float32),
+        )
+        for done in range(0, steps, BLOCK)
+    ]
+    quantiles = np.concatenate([block.quantiles for block in blocks], 1)[:, :steps]
+    chances = np.concatenate([block.chances for block in blocks], 1)[:, :steps, 0]
+    constant = low == high
+    return (
+        np.where(constant[..., None], high[..., None], quantiles * unit[..., None].astype(float)),
+        np.where(constant, high > thresholds, chances),
+    )
+
+
+def _newest_first(values: Floats, depth: int) -> tuple[Floats, Ints]:
+    """Up to `depth` steps back from each host's newest value, and how many steps old that is."""
+    width = max(min(values.shape[1], depth), CONTEXT)
+    history = np.full((len(values), width), np.nan, np.result_type(values, np.float32))
+    backwards = values[:, ::-1]
+    gaps = np.isfinite(values)[:, ::-1].argmax(1)
+    for row, gap in enumerate(gaps):
+        kept = backwards[row, gap : gap + width]
+        history[row, : len(kept)] = kept
+    history[np.isinf(history)] = np.nan
+    return history, gaps[:, None]
+
+
+@cache
+def _shipped_weights() -> dict[str, Floats]:
+    with WEIGHTS.open("rb") as file, np.load(file) as stored:
+        return {name: stored[name].astype(np.float32) for name in stored}

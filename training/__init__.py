@@ -1,0 +1,1 @@
+"""Commands that retrain the shipped weights. Not part of the installed package."""

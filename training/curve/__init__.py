@@ -1,0 +1,1 @@
+"""Trains the curve model: `python -m training.curve DATA_FOLDER`."""

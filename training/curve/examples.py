@@ -1,0 +1,160 @@
+"""Training examples, cut from a pool of real, altered and synthetic series."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from loadseer.arrays import Floats
+from loadseer.predictors.curve.features import BLOCK
+from training.curve import synthetic
+from training.curve.draws import LENGTH, chance, clock, log_uniform, noise, one_of, uniform
+from training.curve.traces import SHARES, STEP
+
+DEPTH = 6144  # steps of history in an example: three weeks and a little
+MAX_LEAD = 400
+REAL, ALTERED = 0.15, 0.35  # shares of the pool; the rest is synthetic
+
+
+class Pool(NamedTuple):
+    series: Tensor  # series x LENGTH, NaN after the end
+    length: Tensor
+    step: Tensor
+
+
+class Examples(NamedTuple):
+    history: Tensor  # newest first
+    step: Tensor
+    lead: Tensor
+    actual: Tensor  # the block after the lead
+    peak: Tensor  # the greatest value from the origin up to each step of the block
+    thresholds: Tensor
+    last_error: Tensor  # what repeating the last value usually costs on this host
+
+
+class Corpus:
+    """The real series, and how often to draw each."""
+
+    def __init__(self, families: Mapping[str, list[Floats]]) -> None:
+        rows, odds = [], []
+        for family, hosts in families.items():
+            pieces = [p for host in hosts for p in np.array_split(host, -(-len(host) // LENGTH))]
+            # Scores count busy hosts most, and also the median host: draw for both.
+            busy = np.array([np.nanmean(abs(p[6:] - p[:-6])) for p in pieces])
+            odds += list(SHARES[family] * (0.4 * busy / busy.sum() + 0.6 / len(pieces)))
+            rows += [np.pad(p, (0, LENGTH - len(p)), constant_values=np.nan) for p in pieces]
+        self._series = torch.tensor(np.array(rows), dtype=torch.float32)
+        self._odds = torch.tensor(odds)
+
+    def pool(self, count: int) -> Pool:
+        real, altered = (int(count * share) if len(self._odds) else 0 for share in (REAL, ALTERED))
+        parts = [synthetic.machines(count - real - altered)]
+        if real:
+            parts += [(self._draw(real), torch.full((real, 1), STEP)), self._altered(altered)]
+        series, step = (torch.cat(column) for column in zip(*parts, strict=True))
+        series = series / (series.nanmean(1, keepdim=True) + 1e-6)
+        return Pool(_with_gaps(series), _length(series), step.long())
+
+    def _draw(self, count: int) -> Tensor:
+        return self._series[torch.multinomial(self._odds, count, replacement=True)]
+
+    def _altered(self, count: int) -> tuple[Tensor, Tensor]:
+        """Real series at another pace, bent, and added to other real or synthetic ones."""
+        series = self._draw(count)
+        whole = torch.where(chance(count, 0.2), one_of(count, (2, 2, 3, 4, 6)), 1)
+        pace = torch.where(chance(count, 0.4) & (whole == 1), log_uniform(count, 0.6, 2), whole)
+        series = _resampled(series, pace)
+        series = (series / (series.nanmean(1, keepdim=True) + 1e-6)) ** log_uniform(count, 0.6, 1.6)
+
+        real = self._draw(count)
+        real = _at(real, (clock().long() + torch.randint(LENGTH, (count, 1))) % _length(real))
+        other = torch.where(chance(count, 0.5), real, synthetic.machines(count)[0])
+        weight = _roughness(series) / (_roughness(other) + 1e-4) * log_uniform(count, 0.1, 2)
+        series = torch.where(chance(count, 0.6), series + weight * other, series)
+        series = series * (noise(count) * log_uniform(count, 0.003, 0.2) * chance(count, 0.2)).exp()
+        step = STEP * whole
+        smooth = synthetic.load_average(series.nan_to_num(), step) + 0 * series
+        return torch.where(chance(count, 0.2), smooth, series), step
+
+
+def draw_examples(pool: Pool, count: int) -> Examples:
+    """The history's newest value may be unknown: such an example has no `actual`."""
+    row = torch.randint(len(pool.series), (count, 1))
+    length = pool.length[row[:, 0]]
+    lead = (log_uniform(count, 1, MAX_LEAD) * chance(count, 0.12)).long()
+    origin = (uniform(count, 0.03, 1) * (length - BLOCK - lead).clamp(min=1)).long()
+
+    def read(places: Tensor) -> Tensor:
+        inside = places.clamp(0, LENGTH - 1)
+        return torch.where(places == inside, pool.series[row, inside], torch.nan)
+
+    ages = torch.arange(DEPTH)
+    history = read(origin - ages)
+    future = read(origin + 1 + torch.arange(MAX_LEAD + BLOCK))
+    block = lead + torch.arange(BLOCK)
+    actual = future.gather(1, block) + 0 * history[:, :1]
+    peak = future.nan_to_num().cummax(1).values.gather(1, block)
+
+    # Like the scores' divisor, this includes the steps being forecast, which bounds the loss.
+    coming = (actual - history[:, :1]).abs().nanmean(1, keepdim=True).nan_to_num()
+    last_error = _roughness(history[:, :2016]) + coming * (0.01 + 0.3 * (lead > 0)) + 1e-3
+    kept = torch.where(chance(count, 0.12), log_uniform(count, 2, DEPTH), DEPTH)
+    thresholds = _thresholds(history.nan_to_num(), last_error)
+    history = torch.where(ages < kept, history, torch.nan)
+    history = torch.where(ages == 0, history.nan_to_num(), history)
+    return Examples(history, pool.step[row[:, 0]], lead, actual, peak, thresholds, last_error)
+
+
+def _thresholds(history: Tensor, last_error: Tensor) -> Tensor:
+    """Near the present load, among the earlier ones, and around the highest."""
+    count = len(history)
+    last, top = history[:, :1], history[:, :2016].amax(1, keepdim=True)
+    earlier = history.gather(1, torch.randint(288, (count, 2)))
+    near = _roughness(history[:, :288]) * (1.5 * torch.randn(count, 3)).sinh()
+    candidates = [
+        last + near,
+        last * (0.7 * torch.randn(count, 2)).exp(),
+        earlier * (1 + 0.05 * torch.randn(count, 2)),
+        top * torch.rand(count, 4),
+        top * log_uniform(count, 1, 30),
+    ]
+    return torch.cat(candidates, 1).clamp(min=1e-3)
+
+
+def _roughness(series: Tensor) -> Tensor:
+    """The mean change over about half an hour, at lags that no one cycle divides."""
+    change = (series[:, 7:] - series[:, :-7]).abs() + (series[:, 7:] - series[:, 2:-5]).abs()
+    return change.nanmean(1, keepdim=True).nan_to_num() / 2
+
+
+def _resampled(series: Tensor, pace: Tensor) -> Tensor:
+    """Means over steps that are `pace` times as long."""
+    edges = torch.arange(LENGTH + 1).double() * pace
+
+    def means(values: Tensor) -> Tensor:
+        before = values.cumsum(1) - values
+        return (_at(before, edges.long()) + edges.frac() * _at(values, edges.long())).diff() / pace
+
+    known = means(series.isfinite().double())
+    resampled = (means(series.nan_to_num().double()) / known).round(decimals=7).float()
+    return torch.where(known > 0.5, resampled.clamp(min=0), torch.nan)
+
+
+def _with_gaps(series: Tensor) -> Tensor:
+    count = len(series)
+    dropped = torch.rand(count, LENGTH) < log_uniform(count, 0.001, 0.5) * chance(count, 0.08)
+    spans = (clock() / log_uniform(count, 3, 500)).long()
+    outage = torch.rand(count, LENGTH).gather(1, spans) < uniform(count, 0, 0.2) * chance(
+        count, 0.08
+    )
+    return torch.where(dropped | outage, torch.nan, series)
+
+
+def _length(series: Tensor) -> Tensor:
+    return (series.isfinite() * torch.arange(LENGTH)).amax(1, keepdim=True) + 1
+
+
+def _at(series: Tensor, places: Tensor) -> Tensor:
+    return torch.where(places < LENGTH, series.gather(1, places.clamp(max=LENGTH - 1)), torch.nan)

@@ -1,0 +1,25 @@
+"""The real traces, cut so that no test period can be learned from."""
+
+from pathlib import Path
+
+import numpy as np
+
+from loadseer.arrays import Floats
+from loadseer.sources.trace_file import read_trace
+
+STEP = 300
+TEST_STEPS = (7 * 24 + 2) * 12
+# Each family's share of the real examples.
+SHARES = {"bitbrains": 0.38, "azure": 0.42, "aws": 0.06, "westermo": 0.02, "batch": 0.12}
+
+
+def read_family(folder: Path, family: str) -> list[Floats]:
+    """Each host's series before its test period. `FAMILY-training` has no test period."""
+    hosts = [values[:-TEST_STEPS] for values in _read_hosts(folder / f"{family}.csv.gz")]
+    if (extra := folder / f"{family}-training.csv.gz").exists():
+        hosts += _read_hosts(extra)
+    return [values for values in hosts if np.isfinite(values).sum() > 300]
+
+
+def _read_hosts(path: Path) -> list[Floats]:
+    return [history.load.values for history in read_trace(path, step=STEP).hosts]
