@@ -15,10 +15,19 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 class Table:
-    def __init__(self, path: Path, is_header: Callable[[list[str]], bool], example: str) -> None:
-        """`is_header` is shown rows in lower case; `example` is a header that would do."""
+    def __init__(
+        self,
+        path: Path,
+        is_header: Callable[[list[str]], bool],
+        example: str,
+        text: str | None = None,
+    ) -> None:
+        """`is_header` is shown rows in lower case; `example` is a header that would do.
+
+        Give the `text` if it has been read already.
+        """
         self.path = path
-        self.text = read_text(path)
+        self.text = read_text(path) if text is None else text
         for skipped, delimiter in itertools.product(range(MAX_LINES_ABOVE_HEADER), ",;\t|"):
             self.delimiter, self._skipped = delimiter, skipped
             self.header_line, self.header = next(self._records(strict=False), (0, []))

@@ -16,7 +16,10 @@ COLUMNS = ("host", "user", "name", "start", "end", "cores")
 
 def read_tasks(path: Path, shift: int = 0) -> dict[str, Tasks]:
     """The tasks of each host, with `shift` seconds added to their times."""
-    table = Table.with_columns(path, COLUMNS)
+    return parse_tasks(Table.with_columns(path, COLUMNS), shift)
+
+
+def parse_tasks(table: Table, shift: int = 0) -> dict[str, Tasks]:
     amounts = [
         place for place, name in enumerate(table.columns) if name in ("cores", "cpu_seconds")
     ]
