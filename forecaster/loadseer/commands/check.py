@@ -1,5 +1,6 @@
 """`loadseer check`: is everything in place?"""
 
+import math
 import textwrap
 import time
 from pathlib import Path
@@ -25,7 +26,7 @@ def check(config_path: Path | None, **flags: object) -> None:
         click.echo(f"{config_path} is valid. Add --prometheus URL to check the server too.")
         return
     faulty = False
-    for finding in diagnose(config, int(time.time())):
+    for finding in diagnose(config, math.ceil(time.time())):
         click.echo(f"{click.style(f'{finding.level:5}', _COLOURS[finding.level])}  {finding.text}")
         if finding.cure:
             click.echo(textwrap.indent(finding.cure, " " * 7))

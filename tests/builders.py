@@ -1,0 +1,81 @@
+"""Small inputs for the forecaster's tests."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from loadseer.config.schema import Config
+from loadseer.history.host import Host, HostHistory, past_of
+from loadseer.history.series import Series
+from loadseer.history.tasks import TaskKind, Tasks
+
+STEP = 300
+DAY = 288  # steps
+NOW = 1_700_006_400  # a midnight in UTC
+SHARED = Path(__file__).parent.parent.parent / "shared"
+
+needs_shared = pytest.mark.skipif(
+    not (SHARED / "data").is_dir(), reason="the real traces are not beside this checkout"
+)
+
+
+def config(**settings):
+    return Config.model_validate(settings)
+
+
+def series(values, end=NOW):
+    return Series.of(end // STEP - len(values) + 1, np.array(values, float))
+
+
+def tasks(*runs):
+    """Each run is (name, start, end or None[, cores]), in steps from NOW."""
+    runs = sorted(((*run, 1.0)[:4] for run in runs), key=lambda run: run[1])
+    names = sorted({run[0] for run in runs})
+    start = np.array([NOW + STEP * run[1] for run in runs], float)
+    end = np.array([math.inf if run[2] is None else NOW + STEP * run[2] for run in runs], float)
+    cores = np.array([run[3] for run in runs], float)
+    return Tasks(
+        kinds=tuple(TaskKind("ada", name) for name in names),
+        kind=np.array([names.index(run[0]) for run in runs], int),
+        start=start,
+        seen=start,
+        end=end,
+        cores=cores,
+        cpu_seconds=cores * (np.where(np.isinf(end), NOW, end) - start),
+    )
+
+
+def history(values, name="web1", end=NOW, run_queue=(), labels=None, identity=(), **details):
+    host = Host(name, identity, labels or {})
+    return HostHistory(host, series(values, end), end, end, series(run_queue, end), **details)
+
+
+def past(*rows, origin=NOW, threshold=math.nan, capacity=25_920, **details):
+    histories = [history(row, **details) for row in rows]
+    return past_of(histories, "load", origin, STEP, capacity, [threshold] * len(rows))
+
+
+def busy_host(seed, steps=3 * DAY):
+    """The load and tasks of a host that runs three programs, each for about its own time."""
+    random = np.random.default_rng(seed)
+    runs, load = [], random.uniform(0, 0.1, steps)
+    for name, length in (("short", 4), ("medium", 9), ("long", 30)):
+        start = int(random.integers(1, 20))
+        while start < steps:
+            end = start + length + int(random.integers(0, 2))
+            load[start:end] += 1
+            runs.append((name, start - steps, end - steps if end <= steps else None))
+            start = end + int(random.integers(5, 60))
+    return load, tasks(*runs)
+
+
+def write_trace(path, columns, end=NOW, step=STEP):
+    count = len(next(iter(columns.values())))
+    lines = [",".join(["timestamp", *columns])]
+    for row, values in enumerate(zip(*columns.values(), strict=True), 1):
+        cells = ("" if math.isnan(value) else f"{value:.3f}" for value in values)
+        lines.append(",".join([str(end - (count - row) * step), *cells]))
+    path.write_text("\n".join(lines) + "\n")
+    return path

@@ -1,0 +1,82 @@
+import pytest
+
+from loadseer.config.loading import load_config
+from loadseer_exporter.errors import UserError
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, **flags):
+        (tmp_path / "c.yml").write_text(text)
+        return load_config(tmp_path / "c.yml", **flags)
+
+    return load
+
+
+def test_the_defaults_are_an_hour_ahead_from_90_days_of_5_minute_steps(load):
+    config = load("# nothing yet\ngroups:\n")
+    assert (config.step, config.steps_ahead, config.capacity) == (300, 12, 90 * 288)
+
+
+def test_flags_replace_the_file(load):
+    config = load(
+        "\ufeffhistory: 7d\r\nselector: env='a'\r\nprometheus: {timeout: 5s}\r\n",
+        history="2d",
+        prometheus="http://p:9090/prom/",
+        selector=None,
+    )
+    assert (config.history, config.selector) == (2 * 86400, "env='a'")
+    assert (config.prometheus.url, config.prometheus.timeout) == ("http://p:9090/prom", 5)
+
+
+def test_a_selector_may_have_braces(load):
+    assert load("", selector='{job="a}",env=~"b|c"}').selector == 'job="a}",env=~"b|c"'
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("step: 5m\nhorizn: 1h\n", "line 2: horizn: unknown key; did you mean 'horizon'?"),
+        ("overload:\n  overrides:\n  - labels: {}\n    threshold: -1\n", "line 4: overload.over"),
+        ("step: 300\n", "line 1: step: '300' is not a duration"),
+        ("step: 500ms\n", "not a whole number of seconds"),
+        ("step: 5m\nhorizon: 7m\n", "line 2: horizon: make it a whole number of steps of 5m"),
+        ("horizon: 30d\n", "the limit is 720 steps"),
+        ("history: 100y\n", "the limit is 1,000,000 steps"),
+        ("history: 10m\n", "hosts warm up for 12 steps"),
+        ("step: 5m\nstep: 1m\n", "line 2: not valid YAML: the key 'step' is there twice"),
+        ("overload:\n\tthreshold: 2\n", "line 2: not valid YAML"),
+        ("- step\n", "write settings as `key: value`"),
+        ("step: \0", "not valid YAML"),
+        ("compare: last\n", "write a list"),
+        ("compare: [lsat]\n", "there is no predictor 'lsat'; choose from last,"),
+        ("copy_labels: [horizon]\n", "a label 'horizon' of their own"),
+        ("identity_labels: [a.b]\n", "not a label name"),
+        ("groups: {all: {}}\n", "give the group `labels` or `instances`"),
+        ("queries: {loadseer: {load: up}}\n", "put {$selector} after"),
+        ("queries: {loadseer: {load: 'up{$selector}[$span]'}}\n", "$span is unknown"),
+    ],
+)
+def test_a_fault_names_the_file_the_line_and_the_cure(load, text, message):
+    with pytest.raises(UserError, match=r"c\.yml") as caught:
+        load(text)
+    assert message in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("flag", "value"),
+    [
+        ("prometheus", "localhost:9090"),
+        ("prometheus", "http://"),
+        ("prometheus", "http://p:port"),
+        ("prometheus", "http://p:9090/graph?g0.expr=up"),
+        ("selector", "job=node"),
+        ("selector", 'job="a"} or up{job="b"'),
+        ("history", "two weeks"),
+        ("history", "1m"),
+        ("threshold", float("nan")),
+    ],
+)
+def test_a_bad_flag_is_named(flag, value):
+    with pytest.raises(UserError, match=f"^--{flag}: "):
+        load_config(None, **{flag: value})
