@@ -1,0 +1,1 @@
+"""How long batch jobs will run. See docs/jobs.md."""

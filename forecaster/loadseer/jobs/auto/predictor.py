@@ -1,0 +1,69 @@
+"""`auto` for a whole log, and for single jobs."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from loadseer.arrays import Floats, Ints
+from loadseer.history.tasks import Tasks
+from loadseer.jobs.auto.calibration import HOLDS, LEVELS, calibrated
+from loadseer.jobs.auto.evidence import NO_JOB, gather
+from loadseer.jobs.auto.history import History
+from loadseer.jobs.auto.life_table import quantiles
+from loadseer.jobs.auto.network import Network, shipped
+from loadseer.jobs.log import JobLog
+from loadseer.jobs.readers.tasks import as_jobs
+from loadseer.time_left import TimeLeft
+
+AT_ONCE = 192  # jobs; their features then fit in a processor's cache
+MEDIAN = 0.5
+Progress = Callable[[int, int], None]
+
+
+class Auto:
+    def __init__(self, log: JobLog, network: Network | None = None) -> None:
+        self._log, self._history, self._network = log, History(log), network or shipped()
+
+    def replay(self, rows: Ints, progress: Progress | None = None) -> tuple[Floats, Floats]:
+        """Each job's median and limit as it was submitted. The limit learns from these jobs."""
+        log, order = self._log, np.argsort(self._log.submit[rows], kind="stable")
+        rows = rows[order]
+        table = self._quantiles(rows, log.submit[rows], np.r_[MEDIAN, LEVELS], progress)
+        limits = calibrated(table[:, 1:], log.submit[rows], log.start[rows], log.end[rows])
+        back = np.argsort(order)
+        return np.maximum(table[back, 0].round(), 1).astype(float), limits[back]
+
+    def time_left(self, rows: Ints, now: float) -> TimeLeft:
+        """Of jobs that have started, and not ended, by `now`."""
+        times = np.full(len(rows), now)
+        totals = self._quantiles(rows, times, np.array([MEDIAN, HOLDS]))
+        median, upper = np.maximum(totals.T - (now - self._log.start[rows]), 0)
+        return TimeLeft(rows, median, upper, self._history.kind_ends.count(rows, times))
+
+    def like_jobs(self, row: int, now: float) -> tuple[Ints, Floats]:
+        """The jobs behind an answer, weightiest first, each with its share of the weight."""
+        evidence = gather(self._history, np.array([row]), np.array([now]))
+        counts = ~evidence.passed
+        weights = self._network.weigh(evidence) * counts
+        cited = counts & (evidence.like != NO_JOB) & (evidence.like != row)
+        rows, which = np.unique(evidence.like[cited], return_inverse=True)
+        shares = np.bincount(which, weights[cited], len(rows)) / weights.sum()
+        order = np.argsort(-shares, kind="stable")
+        return rows[order], shares[order]
+
+    def _quantiles(
+        self, rows: Ints, now: Floats, levels: Floats, progress: Progress | None = None
+    ) -> Floats:
+        table = np.empty((len(rows), len(levels)), np.float32)
+        for first in range(0, len(rows), AT_ONCE):
+            part = slice(first, first + AT_ONCE)
+            evidence = gather(self._history, rows[part], now[part])
+            table[part] = quantiles(evidence, self._network.weigh(evidence), levels)
+            if progress:
+                progress(min(part.stop, len(rows)), len(rows))
+        return table
+
+
+def time_left(tasks: Tasks, now: float, network: Network | None = None) -> TimeLeft:
+    """A `TimeLeftModel`, like the load forecaster's `predictors.survival.time_left`."""
+    return Auto(as_jobs({"": tasks}), network).time_left(np.flatnonzero(tasks.running), now)

@@ -1,0 +1,109 @@
+"""Replay a log through the predictors, and score them with the walltime paper's metrics."""
+
+import csv
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TextIO
+
+import numpy as np
+
+from loadseer.arrays import Bools, Floats, Ints, ratio
+from loadseer.backtesting.predictions_file import spreadsheet_text
+from loadseer.jobs import rules
+from loadseer.jobs.auto.network import Network
+from loadseer.jobs.auto.predictor import Auto, Progress
+from loadseer.jobs.log import JobLog
+from loadseer.jobs.readers import swf
+
+LOOKS_AHEAD = "alea_published"
+RULES: dict[str, Callable[[JobLog], Floats]] = {
+    "requested": rules.requested,
+    "alea": rules.alea,
+    LOOKS_AHEAD: rules.alea_published,
+    "last2": rules.last2,
+}
+PREDICTORS = (*RULES, "auto")
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """An entry for each job scored."""
+
+    rows: Ints
+    actual: Floats
+    predicted: Floats
+    limit: Floats | None
+    seconds: float  # of processor time, for them all
+
+
+@dataclass(frozen=True)
+class Scores:
+    scored: int
+    mae: float
+    medae: float
+    overestimates: int
+    underestimates: int
+    processing_seconds: float
+    looks_ahead: bool
+    limit_holds: float = math.nan  # the share of jobs that ended within their limit
+    limit_saves: float = math.nan  # the share of the requested time; below 0 if limits are longer
+    requests_hold: float = math.nan  # the share of jobs with a request that ended within it
+
+
+def predict_all(
+    log: JobLog, name: str, progress: Progress | None = None, network: Network | None = None
+) -> Predictions:
+    began, scored, limit = time.process_time(), log.ran, None
+    if name == "auto":
+        predicted, limit = Auto(log, network).replay(np.arange(len(log)), progress)
+        limit = limit[scored]
+    elif name == LOOKS_AHEAD:
+        scored = _published_rows(log)
+        predicted = np.zeros(len(log))
+        predicted[scored] = RULES[name](log.take(scored))
+    else:
+        predicted = RULES[name](log)
+    actual, seconds = rules.as_written(log.runtime[scored]), time.process_time() - began
+    return Predictions(np.flatnonzero(scored), actual, predicted[scored], limit, seconds)
+
+
+def _published_rows(log: JobLog) -> Bools:
+    """All of SWF's, even where the runtime is -1. Other formats list jobs that are not over."""
+    return log.finished | (log.format == swf.FORMAT)
+
+
+def score(log: JobLog, name: str, predictions: Predictions) -> Scores:
+    actual, limit = predictions.actual, predictions.limit
+    error = predictions.predicted - actual
+    of_limit = {}
+    if limit is not None:
+        request = log.requested[predictions.rows]
+        asked = ~np.isnan(request)
+        of_limit = {
+            "limit_holds": float((actual <= limit).mean()),
+            "limit_saves": 1 - float(ratio(limit[asked].sum(), request[asked].sum())),
+            "requests_hold": float(ratio((actual <= request).sum(), asked.sum())),
+        }
+    return Scores(
+        scored=len(error),
+        mae=float(np.abs(error).mean()),
+        medae=float(np.median(np.abs(error))),
+        overestimates=int((error > 0).sum()),
+        underestimates=int((error < 0).sum()),
+        processing_seconds=predictions.seconds,
+        looks_ahead=name == LOOKS_AHEAD,
+        **of_limit,
+    )
+
+
+def write_predictions(file: TextIO, log: JobLog, results: Mapping[str, Predictions]) -> None:
+    writer = csv.writer(file)
+    writer.writerow(("predictor", "job", "actual", "predicted", "limit"))
+    for name, result in results.items():
+        columns = [result.actual, result.predicted]
+        columns += [] if result.limit is None else [result.limit]
+        for job, *seconds in zip(log.id[result.rows], *columns, strict=True):
+            cells = [f"{value:.12g}" for value in seconds]
+            writer.writerow([name, spreadsheet_text(job), *cells, ""][:5])

@@ -1,0 +1,1 @@
+"""Job logs as clusters write them: SWF, `sacct -P`, or our tasks file."""
