@@ -131,6 +131,8 @@ class Engine:
                 errors[row],
                 coverages[row],
                 None if forecast.choice is None else modules[forecast.choice[row]],
+                trials.origins,
+                trials.bands[row].astype(np.float32),
             )
             for row in range(len(past))
         ]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from loadseer.arrays import Floats
+from loadseer.arrays import Floats, Ints
 from loadseer.history.host import HostHistory, Signal
 from loadseer.overload import OverloadRisk
 
@@ -21,6 +21,8 @@ class SignalOutlook:
     relative_error: float  # over LAST's, at recent origins; NaN until it is known
     coverage: float
     choice: str | None  # of a selector
+    trial_origins: Ints  # places on the grid, of the forecasts behind the error and the coverage
+    trial_bands: Floats  # origins x bounds x steps
 
     @property
     def median(self) -> Floats:
