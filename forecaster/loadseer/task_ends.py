@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from loadseer.arrays import Floats, Ints
 from loadseer.config.schema import Config
 from loadseer.history.host import HostHistory
-from loadseer.history.tasks import TaskKind
+from loadseer.history.tasks import TaskKind, Tasks
 from loadseer.predictors import runtime
+from loadseer.predictors.survival import time_left
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,11 @@ def running_tasks(history: HostHistory, config: Config) -> list[RunningTask] | N
         return None
     tasks = history.tasks.between(history.origin - config.capacity * config.step, history.origin)
     rows = np.flatnonzero(tasks.running)
-    left, past_runs = runtime.remaining(tasks, config.steps_ahead * config.step)
-    busy = runtime.is_busy(tasks.cores[rows], history.cpus)
-    left[busy[np.argsort(left[busy])]] = runtime.regulate(left[busy], history.cpus)
+    if config.predictor == "auto":
+        estimate = time_left(tasks, history.origin)
+        left, past_runs = estimate.median, estimate.past_runs
+    else:
+        left, past_runs = _by_the_paper(tasks, history.cpus, config.steps_ahead * config.step)
     running = [
         RunningTask(
             tasks.kinds[tasks.kind[row]],
@@ -42,3 +46,10 @@ def running_tasks(history: HostHistory, config: Config) -> list[RunningTask] | N
         for row, seconds, count in zip(rows, left, past_runs, strict=True)
     ]
     return sorted(running, key=lambda task: -task.cores)
+
+
+def _by_the_paper(tasks: Tasks, cpus: float, span: float) -> tuple[Floats, Ints]:
+    left, past_runs = runtime.remaining(tasks, span)
+    busy = runtime.is_busy(tasks.cores[tasks.running], cpus)
+    left[busy[np.argsort(left[busy])]] = runtime.regulate(left[busy], cpus)
+    return left, past_runs

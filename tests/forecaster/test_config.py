@@ -41,6 +41,8 @@ def test_a_selector_may_have_braces(load):
         ("step: 300\n", "line 1: step: '300' is not a duration"),
         ("step: 500ms\n", "not a whole number of seconds"),
         ("step: 5m\nhorizon: 7m\n", "line 2: horizon: make it a whole number of steps of 5m"),
+        ("export: {spacing: 25m}\n", "make spacing whole steps of 5m that divide the horizon"),
+        ("export: {gauges: [load]}\n", "'load' is not a gauge of a host"),
         ("horizon: 30d\n", "the limit is 720 steps"),
         ("history: 100y\n", "the limit is 1,000,000 steps"),
         ("history: 10m\n", "hosts warm up for 12 steps"),

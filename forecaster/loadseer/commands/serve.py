@@ -12,6 +12,7 @@ from loadseer.commands.serving import serve_until_stopped
 from loadseer.config.loading import load_config
 from loadseer.config.schema import Config
 from loadseer.history.store import NewerStateError, Store
+from loadseer.placement.reservations import Reservations
 from loadseer.service import Service
 from loadseer.sources.prometheus.client import Client
 from loadseer.sources.prometheus.live import PrometheusSource
@@ -30,7 +31,19 @@ log = logging.getLogger(__name__)
     metavar="DIR",
     help="Keep history here, so that a restart fetches only what is new.",
 )
-def serve(config_path: Path | None, address: str, state_dir: Path | None, **flags: object) -> None:
+@click.option(
+    "--web.enable-reservations",
+    "may_reserve",
+    is_flag=True,
+    help="Let callers reserve a host, by POST to /api/v1/place.",
+)
+def serve(
+    config_path: Path | None,
+    address: str,
+    state_dir: Path | None,
+    may_reserve: bool,
+    **flags: object,
+) -> None:
     """Forecast the hosts that Prometheus scrapes, and export the forecasts."""
     config = load_config(config_path, **flags)
     client = Client(config.prometheus)
@@ -42,7 +55,9 @@ def serve(config_path: Path | None, address: str, state_dir: Path | None, **flag
         except NewerStateError as error:
             log.warning("%s. Until then, history comes from Prometheus and is not kept", error)
             source, store = PrometheusSource(client, config), None
-        serve_until_stopped(Service(source, config, store), config, address, stop)
+        service = Service(source, config, store)
+        reservations = Reservations(config) if may_reserve else None
+        serve_until_stopped(service, config, address, stop, reservations=reservations)
 
 
 def state_name(config: Config) -> str:

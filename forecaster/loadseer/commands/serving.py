@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 
 from loadseer.config.schema import Config
+from loadseer.placement.reservations import Reservations
 from loadseer.publishing.routes import routes
 from loadseer.service import Service
 from loadseer_exporter import __version__
@@ -19,6 +20,7 @@ def serve_until_stopped(
     address: str,
     stop: threading.Event,
     *helpers: Callable[[threading.Event], None],
+    reservations: Reservations | None = None,
 ) -> None:
     # Daemons, so that a request which hangs cannot hold up the exit.
     workers = [
@@ -28,7 +30,8 @@ def serve_until_stopped(
     def workers_run() -> bool:
         return all(worker.ident is None or worker.is_alive() for worker in workers)
 
-    with WebServer(address, routes(lambda: service.snapshot, workers_run, config)) as server:
+    served = routes(lambda: service.snapshot, workers_run, config, reservations)
+    with WebServer(address, served) as server:
         log.info("loadseer %s serves %s/", __version__, server.url)
         for worker in workers:
             worker.start()

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_
 
 from loadseer.config.prometheus import Connection, Queries, Selectors, Source
 from loadseer.config.values import Duration, LabelName, Matchers, Section, format_duration
+from loadseer.publishing.metrics import PER_HOST, PREFIX
 from loadseer.selection.registry import PREDICTORS, unknown_predictor
 
 DEFAULT_HORIZON = 3600
@@ -20,7 +21,16 @@ MAX_CAPACITY = 1_000_000
 # Labels that we put on a host's series ourselves.
 OWN_LABELS = (
     *("instance", "job", "horizon", "bound", "model", "signal", "predictor", "module"),
-    *("state", "overload_signal", "nodename", "exporter_instance"),
+    *(
+        "state",
+        "overload_signal",
+        "nodename",
+        "exporter_instance",
+        "user",
+        "name",
+        "args_hash",
+        "copy",
+    ),
 )
 
 
@@ -34,6 +44,12 @@ def _copyable(label: str) -> str:
     if label in OWN_LABELS:
         raise ValueError(f"forecasts have a label {label!r} of their own; leave it out")
     return label
+
+
+def _host_gauge(name: str) -> str:
+    if name.removeprefix(PREFIX) not in PER_HOST:
+        raise ValueError(f"{name!r} is not a gauge of a host; choose from {', '.join(PER_HOST)}")
+    return name
 
 
 PredictorName = Annotated[str, AfterValidator(_known_predictor)]
@@ -71,6 +87,11 @@ class Group(Section):
         return self
 
 
+class Export(Section):
+    spacing: Duration | None = None  # of horizons; the step by default
+    gauges: tuple[Annotated[str, AfterValidator(_host_gauge)], ...] = tuple(PER_HOST)
+
+
 class Config(Section):
     prometheus: Connection = Connection()
     source: Literal["auto", Source] = "auto"
@@ -93,6 +114,7 @@ class Config(Section):
 
     overload: Overload = Overload()
     states: States = States()
+    export: Export = Export()
     groups: dict[str, Group] = Field(default_factory=dict)
 
     @property
@@ -115,6 +137,9 @@ class Config(Section):
             raise ValueError(f"horizon: make it a whole number of steps of {step}, or change step")
         if self.steps_ahead > MAX_STEPS_AHEAD:
             raise ValueError(f"horizon: the limit is {MAX_STEPS_AHEAD} steps of {step}; shorten it")
+        spacing = self.export.spacing or self.step
+        if spacing % self.step or self.steps_ahead * self.step % spacing:
+            raise ValueError(f"export: make spacing whole steps of {step} that divide the horizon")
         if self.capacity > MAX_CAPACITY:
             raise ValueError(f"history: the limit is {MAX_CAPACITY:,} steps of {step}; shorten it")
         if self.history is not None and self.capacity < self.states.warm_up_steps:

@@ -52,6 +52,11 @@ class Conditions:
     runnable: float = math.nan  # threads
     idle_cpus: float = math.nan  # CPUs that idle or wait for I/O
     stolen_cpus: float = math.nan
+    fair_share: float = math.nan  # of one CPU, for a task from a new login; before steal
+    fair_cpus: float = math.nan  # what such a login would get if it could use every CPU
+    own_group: float = math.nan  # 1 if it would be a scheduling group of its own
+    login_quota: float = math.nan  # CPUs
+    swapped_pages: float = math.nan  # a second, in and out
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,49 +1,28 @@
 """The outlook as Prometheus gauges. What is unknown is left out."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 
 from prometheus_client import Metric, generate_latest
 from prometheus_client.registry import Collector
 
 from loadseer.config.schema import Config
 from loadseer.history.host import Host
+from loadseer.history.tasks import TaskKind
 from loadseer.outlook import BOUNDS, STATES, FleetOutlook, HostOutlook, SignalOutlook
 from loadseer.publishing.horizons import horizon_labels
+from loadseer.publishing.metrics import HELP, PREFIX
 from loadseer.publishing.snapshot import Snapshot
 from loadseer.selection.registry import SELECTOR_MODULES
+from loadseer.task_ends import running_tasks
 from loadseer_exporter import __version__
 
 Labels = Mapping[str, str]
 Sample = tuple[str, Labels, float]
 
-HELP = {
-    "forecast_load": "Forecast load average: its 10th, 50th and 90th percentile.",
-    "forecast_run_queue": "Forecast runnable threads: their 10th, 50th and 90th percentile.",
-    "forecast_target_timestamp_seconds": "The time that a horizon's values are for.",
-    "forecast_data_timestamp_seconds": "The time of the newest data behind the forecast.",
-    "forecast_info": "The predictor, the state and the names of a host.",
-    "forecast_tasks_known": "1 if the forecast knows the host's tasks, 0 if it has only the curve.",
-    "qos_ratio": "The share of one CPU that a new CPU-bound task would get now, by each model.",
-    "forecast_qos_ratio": "The share of one CPU that a new CPU-bound task is expected to get.",
-    "overload_threshold": "The number of runnable threads above which the host is overloaded.",
-    "overload_probability": "The chance of overload at some point up to the horizon.",
-    "time_to_overload_seconds": "Time until the chance of overload passes a half.",
-    "forecast_relative_error_ratio": "Recent error over that of repeating the last value.",
-    "forecast_coverage_ratio": "The share of recent values that fell inside the band.",
-    "predictor_relative_error_ratio": "Each predictor's recent error on load, over LAST's.",
-    "selector_choice": "1 for the module that nn_selector picked.",
-    "group_forecast_load": "Forecast total load of a group of hosts.",
-    "group_forecast_target_timestamp_seconds": "The time that a horizon of a group is for.",
-    "horizon_spacing_seconds": "Time between one exported horizon and the next.",
-    "step_seconds": "The length of one step of history.",
-    "hosts": "Hosts in each state.",
-    "prometheus_up": "1 if Prometheus answered in the last cycle.",
-    "build_info": "The forecaster's version.",
-    "cycle_timestamp_seconds": "The time of the last finished forecast cycle.",
-    "cycle_duration_seconds": "How long the last forecast cycle took.",
-    "failures_total": "Failures of the forecaster, by stage.",
-}
+TASKS_EXPORTED = 5  # of each host
 
 
 def render_forecasts(outlook: FleetOutlook, config: Config) -> bytes:
@@ -61,7 +40,7 @@ def render_status(snapshot: Snapshot, config: Config) -> bytes:
     }
     samples: list[Sample] = [
         ("build_info", {"version": __version__}, 1),
-        ("horizon_spacing_seconds", {}, config.step),
+        ("horizon_spacing_seconds", {}, config.export.spacing or config.step),
         ("step_seconds", {}, config.step),
         *(("hosts", {"state": state}, states.count(state)) for state in STATES),
         *((name, {}, value) for name, value in optional.items() if value is not None),
@@ -78,11 +57,17 @@ def host_labels(host: Host, config: Config) -> dict[str, str]:
 
 
 def _fleet_samples(outlook: FleetOutlook, config: Config) -> Iterator[Sample]:
-    horizons = dict(enumerate(horizon_labels(config)))
+    every = (config.export.spacing or config.step) // config.step
+    horizons = dict(list(enumerate(horizon_labels(config)))[::every])
+    wanted = {name.removeprefix(PREFIX) for name in config.export.gauges}
     for host in outlook.hosts:
         labels = host_labels(host.history.host, config)
-        for name, own_labels, value in _host_samples(host, horizons, config.step):
-            yield name, {**labels, **own_labels}, value
+        samples = _host_samples(host, horizons, config.step)
+        if "forecast_task_end_timestamp_seconds" in wanted:
+            samples = chain(samples, _task_ends(host, config))
+        for name, own_labels, value in samples:
+            if name in wanted:
+                yield name, {**labels, **own_labels}, value
     for group in outlook.groups:
         for name, own_labels, value in (
             *_band("forecast_load", group.load, horizons),
@@ -127,6 +112,15 @@ def _host_samples(outlook: HostOutlook, horizons: Mapping[int, str], step: int) 
             yield "selector_choice", {"module": module}, module == choice
 
 
+def _task_ends(outlook: HostOutlook, config: Config) -> Iterator[Sample]:
+    copies: Counter[TaskKind] = Counter()
+    busiest = (running_tasks(outlook.history, config) or [])[:TASKS_EXPORTED]
+    for task in sorted(busiest, key=lambda task: task.start):
+        labels = {**task.kind._asdict(), "copy": str(copies[task.kind])}
+        yield "forecast_task_end_timestamp_seconds", labels, task.expected_end
+        copies[task.kind] += 1
+
+
 def _band(name: str, forecast: SignalOutlook, horizons: Mapping[int, str]) -> Iterator[Sample]:
     for bound, values in zip(BOUNDS, forecast.band.tolist(), strict=True):
         for ahead, horizon in horizons.items():
@@ -149,6 +143,6 @@ def _render(samples: Iterable[Sample]) -> bytes:
         if math.isfinite(value):
             if name not in families:
                 kind = "counter" if name.endswith("_total") else "gauge"
-                families[name] = Metric(f"loadseer_{name.removesuffix('_total')}", HELP[name], kind)
-            families[name].add_sample(f"loadseer_{name}", dict(labels), float(value))
+                families[name] = Metric(PREFIX + name.removesuffix("_total"), HELP[name], kind)
+            families[name].add_sample(PREFIX + name, dict(labels), float(value))
     return generate_latest(families)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 from loadseer.config.schema import Config
+from loadseer.placement.api import place_routes
+from loadseer.placement.reservations import Reservations
 from loadseer.publishing.gauges import render_status
 from loadseer.publishing.json_api import forecast_response
 from loadseer.publishing.page import page_response
@@ -11,7 +13,10 @@ from loadseer_exporter.web import METRICS_CONTENT_TYPE, Request, Response, Route
 
 
 def routes(
-    latest: Callable[[], Snapshot], workers_run: Callable[[], bool], config: Config
+    latest: Callable[[], Snapshot],
+    workers_run: Callable[[], bool],
+    config: Config,
+    reservations: Reservations | None = None,
 ) -> dict[str, Route]:
     def metrics(_: Request) -> Response:
         snapshot = latest()
@@ -30,4 +35,5 @@ def routes(
         "/api/v1/forecast": lambda request: forecast_response(
             latest().outlook.hosts, request.query, config
         ),
+        **place_routes(lambda: latest().outlook.hosts, config, reservations),
     }

@@ -104,6 +104,17 @@ def test_the_track_record_and_the_selectors_choice_are_published(scrape):
     assert sorted(values_of("loadseer_selector_choice", "module").values()) == [0, 0, 1]
 
 
+def test_a_tasks_expected_end_is_published_where_it_is_known(scrape):
+    (end,) = scrape.select("loadseer_forecast_task_end_timestamp_seconds")
+    assert (end.labels["name"], end.labels["copy"], end.value) == (HOSTILE, "0", NOW + 5 * STEP)
+
+
+def test_users_choose_the_horizons_and_gauges():
+    lean = config(export={"spacing": "30m", "gauges": ["loadseer_overload_probability"]})
+    scrape = Scrape(render_forecasts(Engine(lean).outlook(HISTORIES, NOW), lean).decode())
+    assert [one.labels["horizon"] for one in scrape.samples] == ["0m", "30m", "60m"]
+
+
 def test_what_is_unknown_is_absent(scrape):
     assert scrape.select("loadseer_forecast_load", instance=HOSTILE)
     for metric in ("forecast_run_queue", "qos_ratio", "forecast_qos_ratio", "overload_probability"):
