@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl
 
 from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
-from tornado.web import Application, RequestHandler
+from tornado.web import Application, HTTPError, RequestHandler
 
 from loadseer_exporter.errors import UserError
 
@@ -51,7 +51,10 @@ Route = Callable[[Request], Response]
 
 
 class WebServer:
-    """Serves `routes` on a thread of its own, from entry to exit."""
+    """Serves `routes` on a thread of its own, from entry to exit.
+
+    A route's key is its path, or "POST " and its path. A posted form counts as part of the query.
+    """
 
     url: str  # known once bound, as the port may be 0
 
@@ -104,9 +107,19 @@ class _Handler(RequestHandler):
         self._workers = workers
 
     async def get(self) -> None:
-        query = dict(parse_qsl(self.request.query, keep_blank_values=True))
+        await self._respond(self.request.path, self.request.query)
+
+    async def post(self) -> None:
+        key = f"POST {self.request.path}"
+        if key not in self._routes:
+            raise HTTPError(405)
+        form = self.request.body.decode(errors="replace")
+        await self._respond(key, f"{self.request.query}&{form}")
+
+    async def _respond(self, key: str, parameters: str) -> None:
+        query = dict(parse_qsl(parameters, keep_blank_values=True))
         try:
-            response = await self._answer(Request(self.request.path, query))
+            response = await self._answer(key, Request(self.request.path, query))
         except asyncio.CancelledError:
             return  # the server is stopping, and has closed the connection
         self.set_status(response.status)
@@ -119,10 +132,10 @@ class _Handler(RequestHandler):
     def compute_etag(self) -> None:
         """No ETag: answers change all the time, so hashing them is wasted."""
 
-    async def _answer(self, request: Request) -> Response:
-        if request.path not in self._routes:
+    async def _answer(self, key: str, request: Request) -> Response:
+        if key not in self._routes:
             return Response(b"Not found. Start at /\n", _PLAIN_TEXT, 404)
-        route, pool = self._routes[request.path], self._workers[request.path]
+        route, pool = self._routes[key], self._workers[key]
         try:
             return await asyncio.wrap_future(pool.submit(route, request))
         except Exception:

@@ -1,0 +1,1 @@
+"""Which host would finish a job first."""
