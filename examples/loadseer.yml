@@ -1,0 +1,22 @@
+# For `loadseer serve --config`. Every key is optional; `loadseer check --config` validates it.
+prometheus:
+  url: http://localhost:9090
+
+# Which hosts to forecast. Without it, all of them.
+# selector: env="prod"
+
+# These go from a host onto its forecasts and alerts, for Alertmanager to route on.
+copy_labels: [team, env, node]
+
+overload:
+  threshold: 1.5 # runnable threads per CPU
+  overrides: # the first that matches a host's labels applies
+    - labels: {role: database}
+      threshold: 1
+    - labels: {role: build}
+      threshold: off
+
+# Totals that get a forecast of their own.
+groups:
+  all:
+    labels: {}

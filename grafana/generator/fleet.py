@@ -1,0 +1,148 @@
+"""All hosts: which will overload, and where there is room."""
+
+from grafana.generator.layout import ALL, dashboard, variable
+from grafana.generator.panels import Column, graph, stat, table
+from grafana.generator.promql import AHEAD, HOST, MEDIAN, PRESENT, Hosts
+
+LISTED = 50  # hosts with room
+HOST_TITLES = {"instance": "Host", "host_cluster": "Cluster"}
+UPPER = 'bound="upper"'
+
+_EVERY = Hosts('host_cluster=~"$cluster"')
+_USABLE = Hosts(_EVERY.matchers, usable_only=True)
+
+
+def _overload_signal(*matchers: str) -> str:
+    """The highest of these values of the run queue, or else of the load."""
+    either = (_USABLE.value(f"forecast_{signal}", *matchers) for signal in ("run_queue", "load"))
+    return "({}\nor {})".format(*either)
+
+
+def _count(hosts: str) -> str:
+    """No forecasts at all is unknown, not zero."""
+    return f"count({hosts})\nor 0 * count({_EVERY.series('forecast_info')})"
+
+
+def _group(*matchers: str) -> str:
+    return f"max by (group) (loadseer_group_forecast_load{{{', '.join(matchers)}}})"
+
+
+_KNOWN = f"group by ({HOST}) ({_EVERY.series('forecast_info')})"
+_WAIT = _USABLE.value("time_to_overload_seconds")
+_CHANCE = _USABLE.value("overload_probability")
+_THRESHOLD = _USABLE.value("overload_threshold")
+_WORST_QOS = _USABLE.value("forecast_qos_ratio", pick="min")
+_LOAD = _USABLE.value("forecast_load", PRESENT, MEDIAN)
+_LOAD_CURVES = _USABLE.value("forecast_load", AHEAD, MEDIAN, by=f"{HOST}, horizon")
+_AT_RISK = f"{_CHANCE} > 0.2"
+_ROOM = f"{_THRESHOLD}\n- {_overload_signal(UPPER)}"
+_ROOMIEST = f"topk({LISTED}, {_ROOM} > 0\nunless {_AT_RISK})"
+
+_COUNTS = [
+    stat("Hosts", "In any state.", _count(_KNOWN), instant=True, width=6),
+    stat(
+        "Overloaded now",
+        "Hosts above their threshold.",
+        _count(f"{_WAIT} == 0"),
+        colours={None: "green", 1: "red"},
+        instant=True,
+        width=6,
+    ),
+    stat(
+        "Overload ahead",
+        "Calm hosts on which overload is more likely than not.",
+        _count(f"{_WAIT} > 0"),
+        colours={None: "green", 1: "orange"},
+        instant=True,
+        width=6,
+    ),
+    stat(
+        "Stale or warming up",
+        "Hosts that the other panels and the alerts leave out.",
+        _count(f"{_KNOWN}\nunless {_LOAD}"),
+        colours={None: "green", 1: "orange"},
+        instant=True,
+        width=6,
+    ),
+]
+
+_HOSTS = [
+    table(
+        "Which hosts will overload, and when",
+        "Hosts with a chance above 20%. The time is given once it passes 50%. Values are of the "
+        "run queue, or else of the load.",
+        HOST_TITLES,
+        [
+            Column("Chance", _AT_RISK, "percentunit", 0),
+            Column("Overload in", _WAIT, "s", 0, words={0: "now"}),
+            Column("Now", f"{_overload_signal(PRESENT, MEDIAN)}\nand {_AT_RISK}"),
+            Column("Expected peak", f"{_overload_signal(AHEAD, MEDIAN)}\nand {_AT_RISK}"),
+            Column("Threshold", f"{_THRESHOLD}\nand {_AT_RISK}"),
+        ],
+        descending=True,
+    ),
+    table(
+        "Where there is room",
+        f"The {LISTED} hosts with the most threads between the top of their forecast band and "
+        "their overload threshold. `loadseer place` answers for a particular job.",
+        HOST_TITLES,
+        [
+            Column("Threads until overload", _ROOMIEST),
+            Column("Lowest QoS ahead", f"{_WORST_QOS}\nand {_ROOMIEST}", "percentunit", 0),
+        ],
+        descending=True,
+    ),
+]
+
+_TOTALS = [
+    graph(
+        "Load by cluster",
+        "The sum over each cluster's hosts.",
+        {"load {{host_cluster}}": f"sum by (host_cluster) ({_LOAD})"},
+        stacked=True,
+    ),
+    graph(
+        "Hosts in trouble",
+        "How many were overloaded, and how many more were expected to be.",
+        {"overloaded": _count(f"{_WAIT} == 0"), "overload ahead": _count(f"{_WAIT} > 0")},
+        stacked=True,
+    ),
+    table(
+        "Cluster totals",
+        "Sums over each cluster's hosts. The peak is that of the summed medians.",
+        {"host_cluster": "Cluster"},
+        [
+            Column("Load now", f"sum by (host_cluster) ({_LOAD})"),
+            Column(
+                "Expected peak",
+                f"max by (host_cluster) (sum by (host_cluster, horizon) ({_LOAD_CURVES}))",
+            ),
+            Column("Thresholds", f"sum by (host_cluster) ({_THRESHOLD})"),
+            Column("Hosts", f"count by (host_cluster) ({_LOAD})", decimals=0),
+        ],
+        descending=True,
+    ),
+    table(
+        "Group totals",
+        "The total load of each of the sidecar's `groups`, forecast as a series of its own.",
+        {"group": "Group"},
+        [
+            Column("Load now", _group(PRESENT, MEDIAN)),
+            Column("Expected peak", _group(AHEAD, MEDIAN)),
+            Column("Top of the band", _group(AHEAD, UPPER)),
+        ],
+        descending=True,
+    ),
+]
+
+DASHBOARD = dashboard(
+    "Fleet",
+    "Which hosts will overload, and where there is room. Keep the end of the time range at now.",
+    [
+        variable(
+            "cluster", "Cluster", "loadseer_forecast_info", "host_cluster", allValue=".*", **ALL
+        )
+    ],
+    [*_COUNTS, *_HOSTS, *_TOTALS],
+    since="now-3h",
+)

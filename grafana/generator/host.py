@@ -1,0 +1,208 @@
+"""One host: its past, its next hour, and the tasks behind both."""
+
+from grafana.generator.layout import ALL, ONE_HOST, dashboard, variable
+from grafana.generator.panels import Column, band, graph, line, stat, table
+from grafana.generator.promql import (
+    MEDIAN,
+    PRESENT,
+    THE_HOST,
+    curve,
+    from_exporter,
+    from_node_exporter,
+    in_newest_forecast,
+    last_seen,
+    newest,
+)
+
+TASK = "user, name, args_hash"
+
+
+def _now(name: str, *matchers: str, by: str = "") -> str:
+    return THE_HOST.value(name, *matchers, by=by)
+
+
+def _rate(series: str) -> str:
+    return f"rate({series}[$__rate_interval])"
+
+
+def _running(name: str) -> str:
+    """For each task that was running at the exporter's last scrape."""
+    return (
+        f"max by ({TASK}, slot) ({newest(from_exporter(name))}\n"
+        f"  and {last_seen(from_exporter('task_cpu_ratio'))}\n"
+        f"  == scalar(max({last_seen(from_exporter('cpus'))})))"
+    )
+
+
+_LOAD1 = f"max({from_exporter('load1')}) or max({from_node_exporter('load1')})"
+_SCHEDULER = " + ".join(
+    _rate(from_node_exporter(f"schedstat_{state}_seconds_total"))
+    for state in ("running", "waiting")
+)
+_RUN_QUEUE = (
+    f"max({_rate(from_exporter('runnable_seconds_total'))})\nor sum(max by (cpu) ({_SCHEDULER}))"
+)
+_BUSY = 'mode!="idle"'
+_CPU_MODES = (
+    f"max by (mode) ({_rate(from_exporter('cpu_seconds_total', _BUSY))})\n"
+    f"or sum by (mode) (max by (cpu, mode) "
+    f"({_rate(from_node_exporter('cpu_seconds_total', _BUSY))}))"
+)
+_IDLE = from_node_exporter("cpu_seconds_total", 'mode="idle"')
+_CPUS = f"max({from_exporter('cpus')}) or count(group by (cpu) ({_IDLE}))"
+_THRESHOLD = f"max({in_newest_forecast(THE_HOST.series('overload_threshold'), 'bound')})"
+_ENDS = in_newest_forecast(THE_HOST.series("forecast_task_end_timestamp_seconds"), f"{TASK}, copy")
+_STATES = {0: "ok", 1: "warming_up", 2: "stale"}
+
+_SUMMARY = [
+    stat(
+        "Overload in",
+        "Time until overload is more likely than not.",
+        f"{_now('time_to_overload_seconds')}\nor {_now('overload_threshold')} * 0 - 1",
+        unit="s",
+        words={-1: "not expected", 0: "now"},
+        colours={None: "green", 0: "red", 1: "orange"},
+    ),
+    stat(
+        "Chance of overload",
+        "At some point before the forecast ends.",
+        _now("overload_probability"),
+        unit="percentunit",
+        colours={None: "green", 0.2: "orange", 0.5: "red"},
+    ),
+    stat(
+        "QoS now",
+        "The share of one CPU that a new CPU-bound task would get.",
+        _now("forecast_qos_ratio", PRESENT),
+        unit="percentunit",
+        colours={None: "red", 0.4: "orange", 0.8: "green"},
+    ),
+    stat(
+        "QoS holds",
+        "A host that swaps is slower than any share of a CPU suggests.",
+        _now("qos_trusted"),
+        words={0: "no: swapping", 1: "yes"},
+        colours={None: "red", 1: "green"},
+    ),
+    stat(
+        "Error against LAST",
+        "Recent error on load over that of repeating the last value. Below 1 is better.",
+        _now("forecast_relative_error_ratio", 'signal="load"'),
+        colours={None: "green", 1.1: "orange"},
+    ),
+    stat(
+        "Forecast",
+        "Alerts fire only while this is ok.",
+        "\nor ".join(
+            _now("forecast_info", f'state="{state}"') + f" * {number}"
+            for number, state in _STATES.items()
+        ),
+        words={number: state.replace("_", " ") for number, state in _STATES.items()},
+        colours={None: "green", 1: "orange", 2: "red"},
+    ),
+]
+
+_FORECASTS = [
+    graph(
+        "Load",
+        "What was measured, then the forecast with its 10th to 90th percentile. The overload line "
+        "applies to load only on a host with no run queue.",
+        {
+            "measured": f"{_LOAD1}\nor {_now('forecast_load', PRESENT, MEDIAN)}",
+            "{{bound}}": curve("forecast_load"),
+            "overload": _THRESHOLD,
+        },
+        line("measured", "blue"),
+        *band("blue"),
+        line("overload", "red", dashed=True),
+        width=24,
+        height=10,
+    ),
+    graph(
+        "Run queue",
+        "Runnable threads, on which overload is judged. It needs loadseer-exporter or "
+        "node_exporter's schedstat collector.",
+        {
+            "measured": f"{_RUN_QUEUE}\nor {_now('forecast_run_queue', PRESENT, MEDIAN)}",
+            "{{bound}}": curve("forecast_run_queue"),
+            "overload": _THRESHOLD,
+        },
+        line("measured", "purple"),
+        *band("purple"),
+        line("overload", "red", dashed=True),
+    ),
+    graph(
+        "Chance of overload by then",
+        "The newest forecast: the chance of overload at some point up to each time.",
+        {"chance": curve("overload_probability")},
+        line("chance", "red"),
+        unit="percentunit",
+        maximum=1,
+    ),
+    graph(
+        "QoS",
+        "The share of one CPU that a new task gets, by each model, then as forecast.",
+        {
+            "{{model}}": _now("qos_ratio", by="model"),
+            "I/O-bound work": _now("io_qos_ratio"),
+            "forecast": curve("forecast_qos_ratio"),
+        },
+        line("forecast", "green", dashed=True),
+        unit="percentunit",
+        maximum=1,
+    ),
+]
+
+_CAUSES = [
+    graph(
+        "Load against VmStatR",
+        "Load also counts threads that wait for a disk. Where it is far above the run queue, "
+        "the CPUs are not what holds work up.",
+        {"load1": _LOAD1, "VmStatR": _RUN_QUEUE, "CPUs": _CPUS},
+        line("load1", "blue"),
+        line("VmStatR", "purple"),
+        line("CPUs", "text", dashed=True),
+    ),
+    graph("CPU breakdown", "CPUs spent in each mode.", {"{{mode}}": _CPU_MODES}, stacked=True),
+    graph(
+        "CPUs by task",
+        "The ten busiest programs at each moment. It needs loadseer-exporter.",
+        {
+            "{{name}} ({{user}})": f"topk(10, sum by (user, name) (max by ({TASK}, slot) "
+            f"({from_exporter('task_cpu_ratio')})))"
+        },
+        stacked=True,
+    ),
+    table(
+        "Tasks and their expected ends",
+        "Running tasks, with copies taken together. An end is given for the busiest, where past "
+        "runs tell. It needs loadseer-exporter.",
+        {"user": "User", "name": "Program", "args_hash": "Arguments' hash"},
+        [
+            Column("CPUs", f"sum by ({TASK}) ({_running('task_cpu_ratio')})"),
+            Column("Copies", f"count by ({TASK}) ({_running('task_cpu_ratio')})", decimals=0),
+            Column(
+                "Started",
+                f"1000 * min by ({TASK}) ({_running('task_start_timestamp_seconds')})",
+                "dateTimeFromNow",
+            ),
+            Column("Expected to end", f"1000 * max by ({TASK}) {_ENDS}", "dateTimeFromNow"),
+        ],
+        descending=True,
+        width=24,
+    ),
+]
+
+# Hidden. It holds every address that the host's loadseer-exporter has had in the time range.
+_EXPORTER = variable(
+    "exporter", "Exporter", THE_HOST.series("forecast_info"), "exporter_instance", hide=2, **ALL
+)
+
+DASHBOARD = dashboard(
+    "Host",
+    "One host's past and its next hour. Keep the end of the time range at now+1h.",
+    [*ONE_HOST, _EXPORTER],
+    [*_SUMMARY, *_FORECASTS, *_CAUSES],
+    since="now-3h",
+    until="now+1h",
+)

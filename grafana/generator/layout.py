@@ -1,0 +1,77 @@
+"""Grafana's JSON for a dashboard: its variables, and its panels in rows."""
+
+from collections.abc import Iterator, Sequence
+
+from grafana.generator.panels import DATA_SOURCE, Json
+
+GRID_WIDTH = 24
+ALL = {"multi": True, "includeAll": True, "current": {"text": "All", "value": "$__all"}}
+
+
+def variable(name: str, title: str, series: str, label: str, **options: object) -> Json:
+    return {
+        "type": "query",
+        "name": name,
+        "label": title,
+        "datasource": DATA_SOURCE,
+        "query": f"label_values({series}, {label})",
+        "refresh": 2,  # when the time range changes
+        "sort": 1,  # alphabetically
+        **options,
+    }
+
+
+# The cluster follows the instance, so that the two always name one host. It may be empty.
+ONE_HOST = [
+    variable("instance", "Host", "loadseer_forecast_info", "instance"),
+    variable("cluster", "Cluster", 'loadseer_forecast_info{instance="$instance"}', "host_cluster"),
+]
+
+
+def row(title: str) -> Json:
+    size = {"w": GRID_WIDTH, "h": 1}
+    return {"type": "row", "title": title, "collapsed": False, "panels": [], "gridPos": size}
+
+
+def dashboard(
+    name: str,
+    description: str,
+    variables: Sequence[Json],
+    panels: Sequence[Json],
+    since: str = "now-6h",
+    until: str = "now",
+) -> Json:
+    source = {"type": "datasource", "name": "datasource", "label": "Data source"}
+    others = {
+        "type": "dashboards",
+        "title": "loadseer",
+        "tags": ["loadseer"],
+        "icon": "dashboard",
+        "tooltip": "",
+        **dict.fromkeys(["asDropdown", "targetBlank", "includeVars", "keepTime"], False),
+    }
+    return {
+        "uid": f"loadseer-{name.lower()}",
+        "title": f"loadseer / {name}",
+        "description": description,
+        "tags": ["loadseer"],
+        "schemaVersion": 39,
+        "time": {"from": since, "to": until},
+        "refresh": "1m",
+        "graphTooltip": 1,  # one crosshair for all panels
+        "links": [others],
+        "annotations": {"list": []},
+        "templating": {"list": [source | {"query": "prometheus"}, *variables]},
+        "panels": list(_placed(panels)),
+    }
+
+
+def _placed(panels: Sequence[Json]) -> Iterator[Json]:
+    """From left to right, wrapping like text."""
+    x = y = bottom = 0
+    for number, panel in enumerate(panels, 1):
+        size = panel["gridPos"]
+        if x + size["w"] > GRID_WIDTH:
+            x, y = 0, bottom
+        yield {"id": number, **panel, "gridPos": {"x": x, "y": y, **size}}
+        x, bottom = x + size["w"], max(bottom, y + size["h"])

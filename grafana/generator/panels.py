@@ -1,0 +1,165 @@
+"""Grafana's JSON for panels. Only options that its documentation describes are used."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Any
+
+Json = dict[str, Any]
+
+DATA_SOURCE = {"type": "prometheus", "uid": "${datasource}"}
+HOST_LINK = (
+    "/d/loadseer-host?${datasource:queryparam}"
+    "&var-instance=${__data.fields.instance:percentencode}"
+    "&var-cluster=${__data.fields.host_cluster:percentencode}"
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    query: str
+    unit: str = "short"
+    decimals: int = 1
+    words: Mapping[int, str] | None = None  # shown in place of these values
+
+
+def graph(
+    title: str,
+    description: str,
+    queries: Mapping[str, str],
+    *styles: Json,
+    unit: str = "short",
+    stacked: bool = False,
+    maximum: float | None = None,
+    width: int = 12,
+    height: int = 8,
+) -> Json:
+    """`queries` are by their legend."""
+    custom: Json = {"lineWidth": 2, "fillOpacity": 0, "showPoints": "never"}
+    if stacked:
+        custom |= {"lineWidth": 0, "fillOpacity": 70, "stacking": {"mode": "normal", "group": "A"}}
+    defaults = {"unit": unit, "min": 0, "custom": custom, "color": {"mode": "palette-classic"}}
+    return _panel("timeseries", title, description, width, height) | {
+        "targets": _targets(queries, range=True),
+        "fieldConfig": {
+            "defaults": defaults | ({} if maximum is None else {"max": maximum}),
+            "overrides": list(styles),
+        },
+        "options": {
+            "legend": {"showLegend": True, "displayMode": "list", "placement": "bottom"},
+            "tooltip": {"mode": "multi", "sort": "desc"},
+        },
+    }
+
+
+def stat(
+    title: str,
+    description: str,
+    query: str,
+    *,
+    unit: str = "short",
+    colours: Mapping[float | None, str] | None = None,
+    words: Mapping[int, str] | None = None,
+    instant: bool = False,
+    width: int = 4,
+) -> Json:
+    """`colours` are by the value at which each begins; None is the lowest."""
+    steps = [{"value": at, "color": name} for at, name in (colours or {None: "text"}).items()]
+    defaults = {
+        "unit": unit,
+        "noValue": "unknown",
+        "mappings": _mappings(words),
+        "color": {"mode": "thresholds"},
+        "thresholds": {"mode": "absolute", "steps": steps},
+    }
+    return _panel("stat", title, description, width, 4) | {
+        "targets": _targets({title: query}, instant=instant, range=not instant),
+        "fieldConfig": {"defaults": defaults, "overrides": []},
+        "options": {
+            "reduceOptions": {"calcs": ["lastNotNull"], "fields": "", "values": False},
+            "colorMode": "value",
+            "graphMode": "none",
+            "textMode": "value",
+        },
+    }
+
+
+def table(
+    title: str,
+    description: str,
+    labels: Mapping[str, str],
+    columns: Sequence[Column],
+    *,
+    descending: bool = False,
+    empty: str = "-",
+    width: int = 12,
+) -> Json:
+    """A row for each set of `labels`, which are given with their titles. The first column sorts."""
+    queries = {column.title: column.query for column in columns}
+    targets = _targets(queries, instant=True, range=False, format="table")
+    fields = [f"Value #{target['refId']}" for target in targets]
+    overrides = [_override(label, {"displayName": name}) for label, name in labels.items()]
+    if "instance" in labels:
+        overrides.append(_override("instance", {"links": [{"title": "Open", "url": HOST_LINK}]}))
+    for field, column in zip(fields, columns, strict=True):
+        look = {"unit": column.unit, "decimals": column.decimals}
+        words = {"mappings": _mappings(column.words)} if column.words else {}
+        overrides.append(_override(field, look | words | {"displayName": column.title}))
+    order = {name: place for place, name in enumerate([*labels, *fields])}
+    return _panel("table", title, description, width, 9) | {
+        "targets": targets,
+        "transformations": [
+            {"id": "merge", "options": {}},
+            {"id": "organize", "options": {"excludeByName": {"Time": True}, "indexByName": order}},
+        ],
+        "fieldConfig": {"defaults": {"noValue": empty}, "overrides": overrides},
+        "options": {
+            "showHeader": True,
+            "sortBy": [{"displayName": columns[0].title, "desc": descending}],
+        },
+    }
+
+
+def line(legend: str, colour: str, dashed: bool = False) -> Json:
+    dashes = {"custom.lineStyle": {"fill": "dash", "dash": [10, 10]}} if dashed else {}
+    return _override(legend, {"color": {"mode": "fixed", "fixedColor": colour}, **dashes})
+
+
+def band(colour: str) -> list[Json]:
+    """Styles for the series `lower`, `median` and `upper`."""
+    edge = {"color": {"mode": "fixed", "fixedColor": colour}, "custom.lineWidth": 0}
+    return [
+        line("median", colour, dashed=True),
+        _override("lower", edge),
+        _override("upper", edge | {"custom.fillBelowTo": "lower", "custom.fillOpacity": 20}),
+    ]
+
+
+def _panel(kind: str, title: str, description: str, width: int, height: int) -> Json:
+    return {
+        "type": kind,
+        "title": title,
+        "description": description,
+        "datasource": DATA_SOURCE,
+        "gridPos": {"w": width, "h": height},
+    }
+
+
+def _targets(queries: Mapping[str, str], **options: object) -> list[Json]:
+    return [
+        {"refId": ref, "datasource": DATA_SOURCE, "expr": query, "legendFormat": legend, **options}
+        for ref, (legend, query) in zip(ascii_uppercase, queries.items(), strict=False)
+    ]
+
+
+def _override(field: str, properties: Mapping[str, object]) -> Json:
+    return {
+        "matcher": {"id": "byName", "options": field},
+        "properties": [{"id": name, "value": value} for name, value in properties.items()],
+    }
+
+
+def _mappings(words: Mapping[int, str] | None) -> list[Json]:
+    options = {str(value): {"text": text} for value, text in (words or {}).items()}
+    return [{"type": "value", "options": options}] if options else []
