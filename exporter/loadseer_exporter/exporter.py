@@ -17,6 +17,7 @@ from loadseer_exporter.errors import UserError
 from loadseer_exporter.sources.accounting import Accounting
 from loadseer_exporter.sources.base import Source
 from loadseer_exporter.sources.cpu import Cpu
+from loadseer_exporter.sources.fair_share import FairShare
 from loadseer_exporter.sources.host import Host
 from loadseer_exporter.sources.load import Load
 from loadseer_exporter.sources.memory import Memory
@@ -81,6 +82,7 @@ def _linux_sources(procfs: Path, tasks: TaskOptions | None) -> list[Source]:
         Load(procfs),
         RunQueue(procfs),
         Cpu(procfs),
+        FairShare(procfs),
         Memory(procfs),
         Swapping(procfs),
         Pressure(procfs),

@@ -8,6 +8,11 @@ RUNNABLE_SECONDS = "loadseer_runnable_seconds_total"
 CPU_SECONDS = "loadseer_cpu_seconds_total"
 CPUS = "loadseer_cpus"
 
+FAIR_SHARE = "loadseer_fair_share_ratio"
+FAIR_CPUS = "loadseer_fair_share_cpus"
+LOGIN_OWN_GROUP = "loadseer_login_own_group"
+LOGIN_QUOTA = "loadseer_login_quota_cpus"
+
 MEMORY_TOTAL = "loadseer_memory_total_bytes"
 MEMORY_AVAILABLE = "loadseer_memory_available_bytes"
 SWAP_TOTAL = "loadseer_swap_total_bytes"

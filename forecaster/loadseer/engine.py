@@ -21,7 +21,7 @@ from loadseer.outlook import (
 )
 from loadseer.overload import OverloadRisk, overload_chances, overload_signal, threshold_of
 from loadseer.predictors.base import Forecast
-from loadseer.qos import expected_qos, present_qos
+from loadseer.qos import expected_qos, io_qos, is_trusted, present_qos
 from loadseer.selection.auto import Auto
 from loadseer.selection.banded import Banded
 from loadseer.selection.registry import PREDICTORS, SELECTOR_MODULES
@@ -55,17 +55,19 @@ class Engine:
         histories: Sequence[HostHistory],
         now: float,
         time_is_left: Callable[[], bool] = lambda: True,
+        totals: Sequence[HostHistory] | None = None,
     ) -> FleetOutlook:
         """Each host is forecast from its own newest data, however old that is.
 
         Compared predictors come last, and only while `time_is_left`. What they work out is kept,
-        so after a cold start each call gets further.
+        so after a cold start each call gets further. A shard lacks some of a group's hosts, so it
+        brings the `totals` of its groups.
         """
         published = self.config.predictor
         queued = [h for h in histories if self._overload_signal(h) == "run_queue"]
         loads = self._forecast(published, self._batches(histories), "load")
         queues = self._forecast(published, self._batches(queued), "run_queue")
-        groups = tuple(self._groups(histories))
+        groups = tuple(self._groups(histories, totals))
         compared = {
             name: self._forecast(name, self._batches(histories, time_is_left), "load")
             for name in self.config.compare
@@ -155,6 +157,8 @@ class Engine:
             overload_signal="run_queue" if queue else "load",
             overload=None if math.isnan(threshold) else risk,
             qos={} if state == "stale" else present_qos(history.conditions, history.cpus),
+            io_qos=math.nan if state == "stale" else io_qos(history.conditions, history.cpus),
+            qos_trusted=None if state == "stale" else is_trusted(history.conditions),
             expected_qos=expected_qos(
                 signals["load"].median,
                 queue.median if queue else None,
@@ -174,16 +178,17 @@ class Engine:
         whole_steps = np.isfinite(history.load.values).sum() - bool(history.origin % step)
         return "ok" if whole_steps >= states.warm_up_steps else "warming_up"
 
-    def _groups(self, histories: Sequence[HostHistory]) -> Iterator[GroupOutlook]:
+    def _groups(
+        self, histories: Sequence[HostHistory], totals: Sequence[HostHistory] | None
+    ) -> Iterator[GroupOutlook]:
         config = self.config
-        for name, group in config.groups.items():
-            members = [
-                history
-                for history in histories
-                if history.host.has_labels(group.labels or {})
-                and (not group.instances or history.host.instance in group.instances)
-            ]
-            if members:
-                total = total_of(name, members, config.step, config.states.stale_steps)
-                for load in self._forecast(config.predictor, [[total]], "load").values():
-                    yield GroupOutlook(name, tuple(m.host.name for m in members), total, load)
+        members = {
+            name: [history for history in histories if group.includes(history.host)]
+            for name, group in config.groups.items()
+        }
+        if totals is None:
+            patience = config.states.stale_steps
+            totals = [total_of(name, of, config.step, patience) for name, of in members.items() if of]
+        for total, load in self._forecast(config.predictor, self._batches(totals), "load").items():
+            names = tuple(member.host.name for member in members[total.host.instance])
+            yield GroupOutlook(total.host.instance, names, total, load)

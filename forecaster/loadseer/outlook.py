@@ -1,5 +1,6 @@
 """What the engine concludes: all that gauges, JSON and pages show."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -48,6 +49,8 @@ class HostOutlook:
     qos: Mapping[str, float]  # now, by model
     expected_qos: Mapping[str, Floats]  # at each horizon, the most trusted model first
     comparison: Comparison
+    io_qos: float = math.nan
+    qos_trusted: bool | None = None  # None where swapping is not measured
 
     @property
     def load(self) -> SignalOutlook:

@@ -69,8 +69,8 @@ def test_a_proc_that_stands_still_is_no_fault(proc, key_file, caplog):
 @pytest.mark.parametrize(
     ("file", "sources", "metric"),
     [
-        ("loadavg", ["load", "run_queue"], names.VMSTAT_R),
-        ("stat", ["cpu", "tasks"], names.CPUS),
+        ("loadavg", ["load", "run_queue", "fair_share"], names.VMSTAT_R),
+        ("stat", ["cpu", "fair_share", "tasks"], names.CPUS),
         ("meminfo", ["memory"], names.MEMORY_TOTAL),
         ("uptime", ["tasks"], names.UNLISTED_TASKS),
     ],

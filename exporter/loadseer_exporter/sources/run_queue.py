@@ -13,21 +13,12 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from loadseer_exporter import names
-from loadseer_exporter.procfs import read_short
+from loadseer_exporter.procfs import parse_runnable, read_short
 
 MEAN_PAUSE_SECONDS = 0.25
 WINDOW_SECONDS = 15
 # With less CPU time than this between two samples, only the sampling thread can have run.
 QUIET_CPU_SECONDS = 0.001
-
-
-def parse_runnable(loadavg: bytes) -> int:
-    """The same count as stat's procs_running, from a file that stays short with many CPUs.
-
-    >>> parse_runnable(b"0.61 0.25 0.09 2/138 6542")
-    2
-    """
-    return int(loadavg.split()[3].partition(b"/")[0])
 
 
 class _Point(NamedTuple):

@@ -1,12 +1,11 @@
 """Reads the processes in /proc."""
 
 import os
-import time
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from loadseer_exporter.procfs import TICKS_PER_SECOND, read_short
+from loadseer_exporter.procfs import TICKS_PER_SECOND, cpu_clock, has_our_pids, read_short
 
 _PF_KTHREAD = 0x00200000
 
@@ -51,7 +50,7 @@ class ProcessTable:
     def __init__(self, procfs: Path) -> None:
         self._procfs = str(procfs)
         self._self = procfs / "self"
-        self._has_our_pids = _has_our_pids(procfs)
+        self._has_our_pids = has_our_pids(procfs)
         # Most processes sleep, so each is kept under a key that changes only when it runs.
         self._parsed: dict[Hashable, Process] = {}
 
@@ -85,7 +84,8 @@ class ProcessTable:
         return parsed, refused
 
     def _read_one(self, pid: str, folder: int) -> tuple[Hashable, Process]:
-        key: Hashable = _cpu_clock(pid) if self._has_our_pids else None
+        clock = cpu_clock(pid) if self._has_our_pids else None
+        key: Hashable = None if clock is None else (pid, clock)
         if process := self._parsed.get(key):
             return key, process
         stat = read_short(pid + "/stat", folder)
@@ -95,19 +95,3 @@ class ProcessTable:
     def _scan_of(self, processes: Iterable[Process], hidden: bool) -> Scan:
         uptime = float(read_short(f"{self._procfs}/uptime").split()[0])
         return Scan({process.pid: process for process in processes}, uptime, hidden)
-
-
-def _has_our_pids(procfs: Path) -> bool:
-    """Whether a PID in `procfs` means the same process in our system calls."""
-    try:
-        return b"\nNSpid:\t%d\n" % os.getpid() in (procfs / "self/status").read_bytes()
-    except OSError:
-        return False
-
-
-def _cpu_clock(pid: str) -> tuple[str, int] | None:
-    """The PID and its CPU time in nanoseconds, which is far cheaper to ask for than its stat."""
-    try:
-        return pid, time.clock_gettime_ns(~int(pid) << 3 | 2)  # as clock_getcpuclockid(3) does
-    except OSError:
-        return None

@@ -96,6 +96,9 @@ def _host_samples(outlook: HostOutlook, horizons: Mapping[int, str], step: int) 
 
     for model, qos in outlook.qos.items():
         yield "qos_ratio", {"model": model}, qos
+    yield "io_qos_ratio", {}, outlook.io_qos
+    if outlook.qos_trusted is not None:
+        yield "qos_trusted", {}, outlook.qos_trusted
     if (expected := next(iter(outlook.expected_qos.values()), None)) is not None:
         for ahead, horizon in horizons.items():
             yield "forecast_qos_ratio", {"horizon": horizon}, expected[ahead]

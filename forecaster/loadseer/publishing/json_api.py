@@ -84,6 +84,8 @@ def _forecast(outlook: HostOutlook, config: Config) -> dict[str, Any]:
         "step_seconds": config.step,
         "cpus": history.cpus,
         "qos": outlook.qos,
+        "io_qos": outlook.io_qos,
+        "qos_trusted": outlook.qos_trusted,
         "overload": risk
         and {
             "signal": outlook.overload_signal,

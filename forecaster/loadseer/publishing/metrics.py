@@ -11,6 +11,8 @@ PER_HOST = {
     "forecast_tasks_known": "1 if the forecast knows the host's tasks, 0 if it has only the curve.",
     "qos_ratio": "The share of one CPU that a new CPU-bound task would get now, by each model.",
     "forecast_qos_ratio": "The share of one CPU that a new CPU-bound task is expected to get.",
+    "io_qos_ratio": "The share of its unloaded speed that a new I/O-bound task would get now.",
+    "qos_trusted": "0 while the host swaps, when no model of QoS holds; else 1.",
     "overload_threshold": "The number of runnable threads above which the host is overloaded.",
     "overload_probability": "The chance of overload at some point up to the horizon.",
     "time_to_overload_seconds": "Time until the chance of overload passes a half.",

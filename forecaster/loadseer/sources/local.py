@@ -132,6 +132,11 @@ def _sample(before: _Scrape, scrape: _Scrape) -> _Sample:
         idle_cpus=rate(names.CPU_SECONDS, "idle")
         + np.nan_to_num(rate(names.CPU_SECONDS, "iowait")),
         stolen_cpus=rate(names.CPU_SECONDS, "steal"),
+        fair_share=scrape.value(names.FAIR_SHARE),
+        fair_cpus=scrape.value(names.FAIR_CPUS),
+        own_group=scrape.value(names.LOGIN_OWN_GROUP),
+        login_quota=scrape.value(names.LOGIN_QUOTA),
+        swapped_pages=rate(names.SWAPPED_PAGES, "in") + rate(names.SWAPPED_PAGES, "out"),
     )
     run_queue = rate(names.RUNNABLE_SECONDS)
     return _Sample(scrape, conditions.runnable if math.isnan(run_queue) else run_queue, conditions)

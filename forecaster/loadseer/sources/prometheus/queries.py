@@ -7,6 +7,7 @@ from string import Template
 
 from loadseer.config.prometheus import Source
 from loadseer.config.schema import Config
+from loadseer.history.host import Identity
 from loadseer_exporter import names
 
 # A task's slot rests for 10 minutes, so at this spacing no run can hide behind the next.
@@ -43,6 +44,8 @@ BUILT_IN: Mapping[Source, Mapping[str, str]] = {
         "rough_runnable": "clamp_min(avg_over_time(node_procs_running{$selector}[5m]) - 1, 0)",
         "idle_cpus": _cpus_in("node_cpu_seconds_total", "idle|iowait"),
         "stolen_cpus": _cpus_in("node_cpu_seconds_total", "steal"),
+        "swapped_pages": "rate(node_vmstat_pswpin{$selector}[5m])"
+        " + rate(node_vmstat_pswpout{$selector}[5m])",
     },
     "loadseer": {
         "hosts": names.LOAD1 + "{$selector}",
@@ -55,6 +58,11 @@ BUILT_IN: Mapping[Source, Mapping[str, str]] = {
         "runnable": names.VMSTAT_R + "{$selector}",
         "idle_cpus": _cpus_in(names.CPU_SECONDS, "idle|iowait"),
         "stolen_cpus": _cpus_in(names.CPU_SECONDS, "steal"),
+        "fair_share": names.FAIR_SHARE + "{$selector}",
+        "fair_cpus": names.FAIR_CPUS + "{$selector}",
+        "own_group": names.LOGIN_OWN_GROUP + "{$selector}",
+        "login_quota": names.LOGIN_QUOTA + "{$selector}",
+        "swapped_pages": f"sum without (direction) (rate({names.SWAPPED_PAGES}{{$selector}}[5m]))",
         "watches_tasks": f'{names.SOURCE_UP}{{source="{names.TASKS_SOURCE}",$selector}}'
         f' or ignoring (source) 0 * {names.SOURCE_UP}{{source="load",$selector}}',
         **{
@@ -72,6 +80,7 @@ class Queries:
         overrides = getattr(config.queries, source).model_dump(exclude_none=True)
         selector = getattr(config.selectors, source)
         self.source = source
+        self._identity_labels = config.identity_labels
         self.task_spacing = max(
             spacing for spacing in range(1, LONGEST_TASK_SPACING + 1) if config.step % spacing == 0
         )
@@ -88,12 +97,17 @@ class Queries:
     def __contains__(self, name: str) -> bool:
         return bool(self._templates.get(name))
 
-    def promql(self, name: str, instances: Collection[str] = ()) -> str:
-        matchers = [self._selector] if self._selector else []
+    def promql(self, name: str, instances: Collection[str] = (), *more: str) -> str:
+        matchers = [self._selector, *more] if self._selector else [*more]
         if instances:
             matchers.append(one_of("instance", instances))
         template = Template(self._templates[name])
         return template.safe_substitute(self._durations, selector=",".join(matchers))
+
+    def total_load(self, identity: Identity, instances: Collection[str]) -> str:
+        """The sum over hosts that share their identity labels, each counted once."""
+        matchers = (one_of(name, [dict(identity).get(name, "")]) for name in self._identity_labels)
+        return f"sum(max by (instance) (({self.promql('load', instances, *matchers)}) < Inf))"
 
 
 def queries_of(config: Config) -> list[Queries]:
