@@ -10,7 +10,8 @@ from loadseer.backtesting.run import BASELINES, Backtest
 from loadseer.backtesting.scores import score_hosts
 from loadseer.backtesting.summary import KEY, error_table, overload_table
 from loadseer.backtesting.verdict import notes, scope, verdict
-from loadseer.publishing.chart import Chart, forecast_chart, value_ticks
+from loadseer.publishing.axes import value_label, value_ticks
+from loadseer.publishing.chart import Chart, Curve, ahead, svg_path
 from loadseer.publishing.horizons import horizon_label
 from loadseer.publishing.html import render
 
@@ -59,15 +60,12 @@ def _error_by_horizon(result: Backtest) -> dict[str, Any]:
             (100 * horizon / horizons[-1], horizon_label(horizon))
             for horizon in horizons[:: -max(len(horizons) // 6, 1)]
         ],
-        "y_ticks": [(100 - 100 * tick / ticks[-1], f"{tick:g}") for tick in ticks],
+        "y_ticks": [(100 - 100 * tick / ticks[-1], value_label(tick)) for tick in ticks],
         "paths": {
-            name: "M"
-            + "h0L".join(
-                f"{100 * horizon / horizons[-1]:.2f} {100 - 100 * mae / ticks[-1]:.2f}"
-                for horizon, mae in curve.items()
-                if np.isfinite(mae)
+            name: svg_path(
+                [round(100 * horizon / horizons[-1], 2) for horizon in curve],
+                [round(100 - 100 * mae / ticks[-1], 2) for mae in curve.values()],
             )
-            + "h0"
             for name, curve in curves.items()
         },
     }
@@ -85,8 +83,9 @@ def _examples(
         merit[(cases.hosts == cases.hosts[row]) & (np.abs(cases.origins - index) < apart)] = 0
         band = np.insert(result.predictions[result.subject].bands[row], 0, cases.last[row], axis=1)
         origin = index * trace.step - trace.shift
-        actual = history.load.window(index - before, index + steps)
-        chart = forecast_chart(actual, before, band, origin, trace.step)
+        times = origin + trace.step * np.arange(-before, steps + 1.0)
+        actual = Curve(times, history.load.window(index - before, index + steps))
+        chart = Chart.of(actual, [ahead(band, origin, trace.step)], origin)
         examples.append(Example(history.host.name, origin, errors[row], last_errors[row], chart))
     return examples
 

@@ -12,6 +12,7 @@ from loadseer.commands.serving import serve_until_stopped
 from loadseer.config.loading import load_config
 from loadseer.history.store import Store
 from loadseer.service import Service
+from loadseer.sources.demo import DemoSource, demo_config
 from loadseer.sources.local import LocalSource
 from loadseer_exporter.exporter import DEFAULT_PROCFS, Exporter, TaskOptions
 from loadseer_exporter.lifecycle import stop_on_signals
@@ -26,6 +27,7 @@ def _default_state_dir() -> Path:
 
 @click.command()
 @options.listen_address("127.0.0.1:10461")
+@options.web_config
 @options.config_file
 @options.published_predictor
 @click.option(
@@ -44,8 +46,15 @@ def _default_state_dir() -> Path:
     metavar="DIR",
     help="Where the host's /proc is mounted.",
 )
+@click.option("--demo", is_flag=True, help="Show a synthetic fleet instead. Nothing is kept.")
 def up(
-    address: str, config_path: Path | None, state_dir: Path, procfs: Path, **flags: object
+    address: str,
+    web_config: Path | None,
+    config_path: Path | None,
+    state_dir: Path,
+    procfs: Path,
+    demo: bool,
+    **flags: object,
 ) -> None:
     """Sample this host and forecast it. No Prometheus is needed."""
     config = load_config(config_path, **flags)
@@ -54,6 +63,11 @@ def up(
     interval = min(SAMPLE_SECONDS, config.step / 2)
     tasks = TaskOptions(interval=min(TaskOptions.interval, config.step / 2))
     stop = stop_on_signals()
+    if demo:
+        config = demo_config(config)
+        service = Service(DemoSource(config, time.time()), config)
+        serve_until_stopped(service, config, address, stop, web_config=web_config)
+        return
     with (
         Store(state_dir, f"this-host-{config.step}s") as store,
         Exporter(procfs, tasks=tasks) as exporter,
@@ -67,4 +81,11 @@ def up(
             while not stop.wait(interval):
                 source.sample(time.time())
 
-        serve_until_stopped(Service(source, config, store), config, address, stop, keep_sampling)
+        serve_until_stopped(
+            Service(source, config, store),
+            config,
+            address,
+            stop,
+            keep_sampling,
+            web_config=web_config,
+        )

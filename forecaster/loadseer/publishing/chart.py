@@ -1,85 +1,136 @@
-"""The geometry of a chart of what happened, with a forecast over it. chart.html draws it."""
+"""The geometry of a chart of what happened, with forecasts over it. chart.html draws it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from loadseer.arrays import Floats
+from loadseer.history.series import Series
+from loadseer.publishing.axes import time_ticks, value_label, value_ticks
 
-_TIME_TICKS = (5, 15, 30, 60, 300, 900, 1800, 3600, 7200, 21600, 43200, 86400, 604800)
+LEAST_FUTURE = 25  # percent of the width, however long the past is
+MOST_POINTS = 600
+TIME_TICKS = 8  # at most, over the whole width
+_CLEARANCE = 6  # percent of the width, between two time labels
+
+
+class Curve(NamedTuple):
+    times: Floats
+    values: Floats  # of a forecast: (lower, median, upper) x times
+
+
+def measured(series: Series, first: int, last: int, step: int, until: float = math.inf) -> Curve:
+    """The last step may be one that is under way, and ends at `until`."""
+    times = np.minimum(np.arange(first, last + 1.0) * step, until)
+    return Curve(times, series.window(first, last))
+
+
+def ahead(band: Floats, first_time: float, step: int) -> Curve:
+    return Curve(first_time + step * np.arange(band.shape[1], dtype=float), band)
+
+
+def peaks(curve: Curve) -> Curve:
+    """A long curve, thinned to the highest of each few points, so that no overload is lost."""
+    size = math.ceil(len(curve.times) / MOST_POINTS)
+    values = np.nan_to_num(curve.values, nan=-1)
+    padded = np.pad(values, (0, -len(values) % size), constant_values=-1)
+    highest = padded.reshape(-1, size).argmax(axis=1) + np.arange(0, len(values), size)
+    kept = np.unique(np.r_[0, highest, len(values) - 1])
+    return Curve(curve.times[kept], curve.values[kept])
 
 
 @dataclass(frozen=True)
 class Chart:
     """Places are percentages of the plot, from its top left, so it can take any size."""
 
-    actual: str  # SVG paths
-    median: str
-    band: str
-    origin: float
-    threshold: float | None
-    time_ticks: list[tuple[float, str]]
-    value_ticks: list[tuple[float, str]]
+    actual: Curve
+    forecasts: Sequence[Curve]
+    start: float
+    origin: float  # where the past ends
+    end: float
+    levels: list[float]  # of the grid lines
+    threshold: float  # NaN if there is none
+
+    @classmethod
+    def of(
+        cls, actual: Curve, forecasts: Sequence[Curve], origin: float, threshold: float = math.nan
+    ) -> "Chart":
+        highest = float(
+            np.nanmax(np.concatenate([[0], actual.values, *(one.values[2] for one in forecasts)]))
+        )
+        # A threshold far above the load would flatten it.
+        levels = value_ticks(max(highest, threshold) if threshold <= 3 * highest else highest)
+        end = max(curve.times[-1] for curve in (actual, *forecasts))
+        return cls(actual, forecasts, actual.times[0], origin, end, levels, threshold)
+
+    @property
+    def origin_x(self) -> float:
+        to_scale = 100 * (self.origin - self.start) / (self.end - self.start)
+        return round(min(to_scale, 100 - LEAST_FUTURE), 2) if self.end > self.origin else 100
+
+    @property
+    def stretches_future(self) -> bool:
+        return 0 < 100 * (self.end - self.origin) / (self.end - self.start) < LEAST_FUTURE - 1
+
+    @property
+    def shows_threshold(self) -> bool:
+        return self.threshold <= self.levels[-1]
+
+    def x(self, times: Floats | float) -> Floats:
+        places = np.interp(times, [self.start, self.origin, self.end], [0, self.origin_x, 100])
+        return np.asarray(np.round(places, 2))
+
+    def y(self, values: Floats | float) -> Floats:
+        return np.asarray(np.round(100 - 100 * np.asarray(values, float) / self.levels[-1], 1))
+
+    @property
+    def value_ticks(self) -> list[tuple[float, str]]:
+        return [(float(self.y(level)), value_label(level)) for level in self.levels]
+
+    @property
+    def time_ticks(self) -> list[tuple[float, str]]:
+        if self.stretches_future:
+            most_ahead = TIME_TICKS * LEAST_FUTURE // 100
+            ticks = time_ticks(self.start, self.origin, TIME_TICKS - most_ahead)
+            ticks += time_ticks(self.origin, self.end, most_ahead)
+        else:
+            ticks = time_ticks(self.start, self.end, TIME_TICKS)
+        placed = [(float(self.x(time)), label) for time, label in ticks]
+        followed = pairwise([*placed, (math.inf, "")])
+        return [tick for tick, (next_x, _) in followed if next_x - tick[0] >= _CLEARANCE]
+
+    @property
+    def actual_path(self) -> str:
+        return self._lines(*self.actual)
+
+    @property
+    def median_path(self) -> str:
+        return "".join(self._lines(times, band[1]) for times, band in self.forecasts)
+
+    @property
+    def band_path(self) -> str:
+        return "".join(
+            self._lines(np.r_[times, times[::-1]], np.r_[band[2], band[0, ::-1]])
+            for times, band in self.forecasts
+        )
+
+    def _lines(self, times: Floats, values: Floats) -> str:
+        return svg_path(self.x(times).tolist(), self.y(values).tolist())
 
 
-def forecast_chart(
-    actual: Floats, before: int, band: Floats, origin: float, step: int, threshold: float = math.nan
-) -> Chart:
-    """`actual` starts `before` steps ahead of the origin. `band` starts at the origin."""
-    span = before + band.shape[1] - 1
-    highest = float(np.nanmax([*actual, *band[2]]))
-    # A threshold far above the load would flatten it.
-    shows_threshold = threshold <= 3 * highest
-    ticks = value_ticks(max(highest, threshold) if shows_threshold else highest)
+def svg_path(xs: Sequence[float], ys: Sequence[float]) -> str:
+    """A gap breaks the line. `h0` makes a dot of a lone point.
 
-    def y(value: float) -> float:
-        return round(100 - 100 * value / ticks[-1], 2)
-
-    def points(values: Floats, first: int) -> list[str | None]:
-        return [
-            None if math.isnan(value) else f"{100 * place / span:.2f} {y(value)}"
-            for place, value in enumerate(values.tolist(), first)
-        ]
-
-    start, seconds = origin - before * step, span * step
-    spacing = next((tick for tick in _TIME_TICKS if seconds / tick <= 7), _TIME_TICKS[-1])
-    pattern = "%H:%M:%S" if spacing < 60 else "%H:%M" if spacing < 86400 else "%b %d"
-    times = range(math.ceil(start / spacing) * spacing, int(start + seconds) + 1, spacing)
-    return Chart(
-        actual=_path(points(actual, 0)),
-        median=_path(points(band[1], before)),
-        band=_path(points(band[2], before) + points(band[0], before)[::-1]),
-        origin=round(100 * before / span, 2),
-        threshold=y(threshold) if shows_threshold else None,
-        time_ticks=[
-            (
-                round(100 * (time - start) / seconds, 2),
-                f"{datetime.fromtimestamp(time, UTC):{pattern}}",
-            )
-            for time in times
-        ],
-        value_ticks=[(y(tick), f"{tick:g}") for tick in ticks],
-    )
-
-
-def value_ticks(highest: float) -> list[float]:
-    """Round numbers from 0 to just above `highest`.
-
-    >>> value_ticks(7.3), value_ticks(0)
-    ([0.0, 2.0, 4.0, 6.0, 8.0], [0.0, 0.25, 0.5, 0.75, 1.0])
+    >>> svg_path([0, 1, 2, 3], [5, 6, math.nan, 8])
+    'M0 5L1 6h0M3 8h0'
     """
-    top = highest * 1.02 or 1
-    power = 10.0 ** math.floor(math.log10(top / 4))
-    spacing = next(power * round_ for round_ in (1, 2, 2.5, 5, 10) if power * round_ * 4 >= top)
-    return [spacing * count for count in range(math.ceil(top / spacing) + 1)]
-
-
-def _path(points: list[str | None]) -> str:
-    """A gap breaks the line. `h0` makes a dot of a lone point."""
+    stretches = groupby(zip(xs, ys, strict=True), lambda point: math.isfinite(point[1]))
     return "".join(
-        f"L{point}" if previous else f"M{point}h0"
-        for previous, point in zip([None, *points], points, strict=False)
-        if point
+        "M" + "L".join(f"{x:g} {y:g}" for x, y in points) + "h0"
+        for known, points in stretches
+        if known
     )

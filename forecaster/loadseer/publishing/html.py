@@ -1,7 +1,12 @@
 """HTML from our templates, with everything that users wrote escaped."""
 
+import base64
+import hashlib
 import math
 from datetime import UTC, datetime
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -31,6 +36,43 @@ def utc(time: float) -> str:
     return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC"
 
 
+def clock(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, UTC):%H:%M:%S} UTC"
+
+
+def period(seconds: float) -> str:
+    """To follow "the next".
+
+    >>> [period(seconds) for seconds in (60, 1800, 3600, 7200)]
+    ['minute', '30 minutes', 'hour', '2 hours']
+    """
+    return {60: "minute", 3600: "hour", 86400: "day"}.get(int(seconds)) or format_span(seconds)
+
+
+def duration(seconds: float) -> str:
+    """Finer than a span, to compare one with another.
+
+    >>> [duration(seconds) for seconds in (42, 150, 2400, 3599.8, 5520, 93600)]
+    ['42 s', '2 min 30 s', '40 min', '1 h', '1 h 32 min', '1 d 2 h']
+    """
+    if not math.isfinite(seconds):
+        return UNKNOWN
+    grain = 1 if seconds < 300 else 60 if seconds < 86400 else 3600
+    left, parts = max(round(seconds / grain) * grain, 0), []
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)):
+        count, left = divmod(left, size)
+        parts += [f"{count:,} {unit}"] if count else []
+    return " ".join(parts) or "0 s"
+
+
+def counted(count: float, noun: str) -> str:
+    """
+    >>> counted(1, "host"), counted(1200, "host"), counted(0.5, "CPU")
+    ('1 host', '1,200 hosts', '0.5 CPUs')
+    """
+    return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"
+
+
 _TEMPLATES = Environment(
     loader=PackageLoader("loadseer.publishing"),
     autoescape=True,
@@ -38,9 +80,24 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"amount": amount, "percent": percent, "span": format_span, "utc": utc}
+_TEMPLATES.filters |= {
+    one.__name__: one for one in (amount, clock, counted, duration, percent, period, utc)
+}
+_TEMPLATES.filters["span"] = format_span
 _TEMPLATES.tests["known"] = math.isfinite
 
 
 def render(template: str, **values: object) -> str:
     return _TEMPLATES.get_template(template).render(version=__version__, **values)
+
+
+class Script(NamedTuple):
+    text: str
+    digest: str  # with which a content security policy allows this script and no other
+
+
+@cache
+def script(name: str) -> Script:
+    text = (files("loadseer.publishing") / "templates" / name).read_text("utf-8")
+    digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+    return Script(text, f"sha256-{digest}")

@@ -28,7 +28,7 @@ def routes(
         return Response(b"A worker has stopped. Restart loadseer.\n", "text/plain", 503)
 
     return {
-        "/": lambda request: page_response(latest(), request.query, config),
+        "/": lambda request: page_response(latest(), request.query, config, reservations),
         "/metrics": metrics,
         "/-/healthy": probe,
         "/-/ready": probe,

@@ -1,0 +1,154 @@
+// The server renders everything. This adds refreshing in place, search as you type, and hover values.
+
+const PATIENCE_MS = 20000;
+const TYPING_MS = 150;
+const $ = (selector, root = document) => root.querySelector(selector);
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+// Refreshing
+
+let timer, request;
+
+function refreshIn(milliseconds, action = refresh) {
+  clearTimeout(timer);
+  timer = setTimeout(action, milliseconds);
+}
+
+function keepFresh() {
+  refreshIn(1000 * $("[data-refresh]").dataset.refresh, () =>
+    document.hidden || String(getSelection()) && !document.activeElement.matches("input")
+      ? keepFresh() // nobody is looking, or text is being copied
+      : refresh(),
+  );
+}
+
+async function refresh() {
+  request?.abort();
+  const mine = (request = new AbortController());
+  refreshIn(PATIENCE_MS, () => mine.abort());
+  let page;
+  try {
+    // Not location.href: fetch refuses a URL with a password in it.
+    const url = location.origin + location.pathname + location.search;
+    const response = await fetch(url, { signal: mine.signal, cache: "no-store" });
+    page = new DOMParser().parseFromString(await response.text(), "text/html");
+  } catch {
+    // Shown below.
+  }
+  if (mine !== request) return;
+  const isOurs = Boolean(page && $("[data-view]", page)); // and not a proxy's error or login page
+  $("#offline").hidden = isOurs;
+  if (isOurs) adopt(page);
+  keepFresh();
+}
+
+function adopt(page) {
+  const focused = document.activeElement;
+  const twin = (element) => element.getAttribute("href") ?? element.getAttribute("aria-label");
+  const scrolled = all(".scroll").map((element) => element.scrollLeft);
+  document.title = page.title;
+  for (const fresh of all("[data-live]", page)) {
+    $(`[data-live="${fresh.dataset.live}"]`)?.replaceWith(fresh.cloneNode(true));
+  }
+  const [view, freshView] = [$("[data-view]"), $("[data-view]", page)];
+  if (view.dataset.view !== freshView.dataset.view) view.replaceWith(freshView);
+
+  all(".scroll").forEach((element, place) => (element.scrollLeft = scrolled[place] ?? 0));
+  if (!focused.isConnected) {
+    all("a, .chart").find((one) => twin(one) === twin(focused))?.focus({ preventScroll: true });
+  }
+  pointAt(pointer);
+}
+
+function show(url, delay = 0) {
+  history.replaceState(null, "", url);
+  request?.abort();
+  request = null;
+  refreshIn(delay);
+}
+
+addEventListener("input", ({ target }) => {
+  if (target.name !== "q") return;
+  const query = new URLSearchParams(location.search);
+  query.set("q", target.value);
+  query.delete("page");
+  show(`?${query}`, TYPING_MS);
+});
+
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-in-place]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  show(link.href);
+});
+
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+keepFresh();
+
+// Hover values
+
+let pointer, shownPlace;
+
+const readingsOf = (chart) => (chart.readings ??= JSON.parse(chart.dataset.readings));
+const plotOf = (chart) => $("rect", chart).getBoundingClientRect();
+
+function pointAt(point) {
+  pointer = point;
+  const chart = point && document.elementFromPoint(point.x, point.y)?.closest("[data-readings]");
+  if (!chart) return hideReading();
+  const plot = plotOf(chart);
+  const distances = readingsOf(chart).map(([x]) => Math.abs(plot.x + (x / 100) * plot.width - point.x));
+  showReading(chart, distances.indexOf(Math.min(...distances)));
+}
+
+function hideReading() {
+  $("#tooltip").hidden = true;
+  $(".chart.read")?.classList.remove("read");
+}
+
+function showReading(chart, place) {
+  const [x, y, time, lines] = readingsOf(chart)[place];
+  hideReading();
+  shownPlace = place;
+  chart.classList.add("read");
+  for (const name of ["x1", "x2"]) $(".cursor line", chart).setAttribute(name, `${x}%`);
+  $(".cursor circle", chart).setAttribute("cx", `${x}%`);
+  $(".cursor circle", chart).setAttribute("cy", `${y}%`);
+
+  const tooltip = $("#tooltip");
+  const cell = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
+  tooltip.replaceChildren(
+    cell("time", describeTime(time)),
+    ...lines.flatMap(([label, value]) => [cell("span", label), cell("b", value)]),
+  );
+  tooltip.hidden = false;
+  const plot = plotOf(chart);
+  const at = plot.x + (x / 100) * plot.width;
+  const left = x > 50 ? at - tooltip.offsetWidth - 12 : at + 12;
+  const rightmost = document.documentElement.clientWidth - tooltip.offsetWidth - 4;
+  tooltip.style.left = `${Math.max(Math.min(left, rightmost), 4) + scrollX}px`;
+  tooltip.style.top = `${plot.y + scrollY}px`;
+}
+
+function describeTime(seconds) {
+  const date = new Date(1000 * seconds);
+  const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+  if (date.getUTCSeconds()) clock.second = "2-digit";
+  const day = { weekday: "short", month: "short", day: "numeric", timeZone: "UTC" };
+  const utc = `${date.toLocaleString("en", { ...day, ...clock })} UTC`;
+  return date.getTimezoneOffset() ? `${utc} (${date.toLocaleTimeString("en", clock)} local)` : utc;
+}
+
+for (const type of ["pointermove", "pointerdown"]) {
+  addEventListener(type, ({ clientX, clientY }) => pointAt({ x: clientX, y: clientY }));
+}
+document.documentElement.addEventListener("mouseleave", () => pointAt(null));
+
+addEventListener("keydown", (event) => {
+  const chart = event.target.closest("[data-readings]");
+  const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!chart || !move) return pointAt(null);
+  event.preventDefault();
+  const last = readingsOf(chart).length - 1;
+  showReading(chart, chart.matches(".read") ? Math.max(Math.min(shownPlace + move, last), 0) : last);
+});
