@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from loadseer.commands.assets import assets
 from loadseer.commands.backtest import backtest
 from loadseer.commands.check import check
 from loadseer.commands.jobs import jobs
@@ -25,7 +26,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[backtest, check, jobs, place, serve, up],
+    commands=[assets, backtest, check, jobs, place, serve, up],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="loadseer")

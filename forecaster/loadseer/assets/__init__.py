@@ -1,0 +1,1 @@
+"""Dashboards, alert rules and example configs, for users to deploy."""
