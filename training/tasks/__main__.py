@@ -1,5 +1,6 @@
 """Train the task networks on the batch trace and on made-up hosts."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -8,43 +9,61 @@ import torch
 
 from loadseer.predictors.survival.model import WEIGHTS, Model
 from loadseer.sources.trace_file import read_trace
-from training.tasks.examples import real_moments, synthetic_moments, tables
+from training.tasks.examples import Table, real_moments, synthetic_moments, tables
 from training.tasks.fit import fit
 from training.tasks.validation import report
 
+SITES = ("ctc", "lanl", "kth")  # each starts the names of its hosts
 MOMENTS = 4000  # of each real host
-SYNTHETIC_HOSTS = 1200
-UPDATES = 4000
+SYNTHETIC_HOSTS = 1500
 
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option(
     "--leave-out",
-    type=click.Choice(["ctc", "lanl", "kth"]),
-    help="Train without this site and print its scores. The shipped weights stay as they are.",
+    type=click.Choice(SITES),
+    multiple=True,
+    help="Train without this site and print its scores, leaving the shipped weights as they are. "
+    "Repeat it to leave out several sites in turn.",
 )
-def main(data: Path, leave_out: str | None) -> None:
+def main(data: Path, leave_out: tuple[str, ...]) -> None:
     torch.set_num_threads(1)
-    rng = np.random.default_rng(0)
+    torch.set_flush_denormal(True)
     folder = data / "load" if (data / "load").is_dir() else data
     trace = read_trace(folder / "batch.csv.gz", tasks=folder / "batch.tasks.csv.gz")
-    left_out = [history for history in trace.hosts if history.host.name.split("-")[0] == leave_out]
-    hosts = [history for history in trace.hosts if history not in left_out]
+    hosts = {site: [h for h in trace.hosts if h.host.name.startswith(site)] for site in SITES}
 
     click.echo("Making examples", err=True)
-    real = tables(rng, (m for host in hosts for m in real_moments(rng, host, trace.step, MOMENTS)))
+    rng = np.random.default_rng(0)
+    real = {
+        site: tables(
+            rng, (m for h in hosts[site] for m in real_moments(rng, h, trace.step, MOMENTS))
+        )
+        for site in SITES
+    }
     synthetic = tables(rng, synthetic_moments(rng, SYNTHETIC_HOSTS))
-    click.echo("Fitting", err=True)
-    model = Model(
-        ending=fit(rng, [real[0], synthetic[0]], [0.5, 0.5], [64, 32], UPDATES),
-        returning=fit(rng, [real[1], synthetic[1]], [0.75, 0.25], [48, 24], UPDATES),
-    )
-    if leave_out:
-        click.echo(report(model, left_out, trace.step))
-    else:
-        model.save(WEIGHTS)
+
+    if not leave_out:
+        train(list(real.values()), synthetic).save(WEIGHTS)
         click.echo(f"Wrote {WEIGHTS}", err=True)
+    for site in leave_out:
+        model = train([real[other] for other in SITES if other != site], synthetic)
+        click.echo(f"{site}: {report(model, hosts[site], trace.step)}")
+
+
+def train(real: Sequence[tuple[Table, Table]], synthetic: tuple[Table, Table]) -> Model:
+    """Made-up hosts teach much about ends, and less about what people do next."""
+    rng = np.random.default_rng(1)
+    ending, returning = zip(*real, synthetic, strict=True)
+
+    def shares(of_synthetic: float) -> list[float]:
+        return [(1 - of_synthetic) / len(real)] * len(real) + [of_synthetic]
+
+    return Model(
+        ending=fit(rng, ending, shares(0.6), hidden=[64, 32], updates=6000),
+        returning=fit(rng, returning, shares(0.25), hidden=[48, 24], updates=4000),
+    )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from loadseer.history.tasks import Tasks
 from loadseer.predictors.survival import remaining
 from loadseer.predictors.survival.evidence import Evidence
 from loadseer.predictors.survival.followed import followed, interval_edges, return_lags
-from loadseer.predictors.survival.runs import Runs, step_means
+from loadseer.predictors.survival.runs import Runs
 from training.tasks.synthetic import DAY, synthetic_host
 
 TEST_PERIOD = 7 * DAY + 7200  # the end of each host's trace, which training must not see
@@ -101,9 +101,9 @@ def _refills(moment: Moment, rows: Ints, cores: Floats, steps: int) -> tuple[Flo
     filled, and the share of the step for which they were free."""
     tasks, now, step = moment.tasks, moment.now, moment.step
     new = np.flatnonzero((tasks.start > now) & (tasks.start < now + steps * step))
-    time = (np.r_[tasks.start[new], tasks.end[new]] - now) / step
-    change = np.r_[tasks.cores[new], -tasks.cores[new]]
-    loads = step_means(np.tile(np.arange(len(new)), 2), time, change, (len(new), steps))
+    edges = now + np.arange(steps + 1) * step
+    seconds = np.diff(edges.clip(tasks.start[new, None], tasks.end[new, None]))
+    loads = tasks.cores[new, None] * seconds / step
     user, new_user = (
         np.array([tasks.kinds[k].user for k in tasks.kind[r]], str) for r in (rows, new)
     )

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from loadseer.arrays import Floats
 from loadseer.history.tasks import TaskKind, Tasks
 
 HOUR, DAY = 3600.0, 86400.0
+QUEUED = 0.2  # the share of hosts whose runs wait for free cores
 LIMITS = np.array([0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 18, 24, 36, 48]) * HOUR
 
 
@@ -40,7 +42,28 @@ def synthetic_host(rng: np.random.Generator, days: float) -> Tasks:
     kinds: dict[TaskKind, int] = {}
     kind = np.array([kinds.setdefault(row[3], len(kinds)) for row in rows], np.int64)
     start, end, cores = np.array([row[:3] for row in rows]).reshape(-1, 3).T
+    if len(rows) and rng.random() < QUEUED:
+        capacity = max(cores @ (end - start) / (days * DAY) * rng.uniform(0.7, 2), cores.max())
+        wait = _waits(start, end - start, cores, capacity, _log_uniform(rng, 0.5, 30))
+        start, end = start + wait, end + wait
     return Tasks(tuple(kinds), kind, start, start, end, cores, cores * (end - start))
+
+
+def _waits(
+    submit: Floats, duration: Floats, cores: Floats, capacity: float, delay: float
+) -> Floats:
+    """How long each run waits for free cores, first come, first served."""
+    running: list[tuple[float, float]] = []  # a heap of ends, with their cores
+    time, starts = 0.0, []
+    for submitted, length, size in zip(submit, duration, cores, strict=True):
+        time = max(time, submitted)
+        while capacity < size - 1e-6:
+            end, freed = heapq.heappop(running)
+            time, capacity = max(time, end + delay), capacity + freed
+        heapq.heappush(running, (time + length, size))
+        capacity -= size
+        starts.append(time)
+    return np.array(starts) - submit
 
 
 def _user(

@@ -4,49 +4,24 @@ import numpy as np
 
 from loadseer.arrays import Bools, Floats
 from loadseer.predictors.survival.draws import PATHS
-from loadseer.predictors.survival.runs import Runs, ranges, step_means
+from loadseer.predictors.survival.runs import DAY, Runs
+from loadseer.predictors.survival.usage import Usage
 
-DAY = 86400
-MOST_STARTS = 4096  # a busy host replays fewer stretches, and repeats them
-
-# Half of the stretches are from the last hours or days, half from about this time on earlier days.
+# Half of the stretches are from the last 3 to 48 horizons: nearer ones would repeat the arrivals
+# that made the present level. The others are from about this time on the last 14 days.
 _NUMBER = np.arange(PATHS // 2)
-_SHUFFLE = np.argsort(np.arange(PATHS) * 0.618034 % 1)
-_HORIZONS_AGO = np.r_[3 + 45 * (_NUMBER / len(_NUMBER)) ** 2, np.zeros(len(_NUMBER))][_SHUFFLE]
-_SECONDS_AGO = np.r_[
-    np.zeros(len(_NUMBER)),
-    DAY * (1 + _NUMBER % 14) + 1800 * (_NUMBER // 14 - 2) + 300 * (_NUMBER % 5),
-][_SHUFFLE]
+_HORIZONS_AGO = 3 + 45 * (_NUMBER / len(_NUMBER)) ** 2
+_SECONDS_AGO = DAY * (1 + _NUMBER % 14) + 1800 * (_NUMBER // 14 - 2) + 300 * (_NUMBER % 5)
 
 
 def arrivals(runs: Runs, among: Bools, watched: float, step: float, steps: int) -> Floats:
-    """Steps x paths of the cores that users took beyond those that they held.
+    """Steps x paths of how far the load rose above its level at a stretch's start.
 
-    What merely replaces a user's ended runs is left out: the followed runs account for it.
+    Runs that only replace ended ones do not raise it: the followed runs account for those.
     """
     horizon = step * steps
-    ago = _HORIZONS_AGO * horizon + _SECONDS_AGO
+    ago = np.concatenate([_HORIZONS_AGO * horizon, _SECONDS_AGO])
     origin = -min(horizon, watched) - (ago - horizon) % max(watched - horizon, step)
-    rows = np.flatnonzero(among & (runs.stop > origin.min()))
-    start = runs.start[rows]
-    first, stop = start.searchsorted(origin), start.searchsorted(origin + horizon)
-    count = max(int((stop - first).cumsum().searchsorted(MOST_STARTS)), 4)
-    origin = origin[:count]
-    start_path, started = ranges(first[:count], stop[:count])
-    started = rows[started]
-
-    rows = rows[~runs.running[rows]]
-    rows = rows[np.argsort(runs.stop[rows], kind="stable")]
-    end = runs.stop[rows]
-    end_path, ended = ranges(end.searchsorted(origin), end.searchsorted(origin + horizon))
-    ended = rows[ended]
-
-    path = np.concatenate([start_path, end_path])
-    user = runs.users.label[np.concatenate([started, ended])]
-    time = np.concatenate([runs.start[started], runs.stop[ended]]) - origin[path]
-    change = np.concatenate([runs.cores[started], -runs.cores[ended]])
-    keys, curve = np.unique(path << 32 | user, return_inverse=True)
-    growth = np.maximum(step_means(curve, time / step, change, (len(keys), steps)), 0)
-    cell = np.arange(steps) * len(origin) + (keys >> 32)[:, None]
-    total = np.bincount(cell.ravel(), growth.ravel(), steps * len(origin)).reshape(steps, -1)
-    return total[:, np.arange(PATHS) % len(origin)].astype(np.float64)
+    usage = Usage(runs, origin.min(), among)
+    load = usage.means(origin[:, None] + np.arange(steps + 1) * step)
+    return np.maximum(load.T - usage.at(origin), 0)

@@ -6,11 +6,11 @@ Nearly all features are counts and ratios, so that they carry over to hosts of a
 import numpy as np
 
 from loadseer.arrays import Floats, Ints
-from loadseer.predictors.survival.runs import Runs
+from loadseer.predictors.survival.runs import DAY, Runs
 
 OF_KIND, OF_USER, OF_HOST = 24, 56, 2048  # how many runs are consulted
+LATEST = 32  # of the host's ends, which tell whether work is queued
 TINY = 1e-3  # cores
-DAY = 86400
 
 # Differences between durations or sizes, as logarithms.
 BLURS = (0.02, 0.2)
@@ -64,10 +64,12 @@ class Evidence:
         at_risk = np.concatenate([*(self.weights @ o for o in outlasts), host_at_risk], axis=1)
         yet_to_end = np.concatenate([*(self.ended @ o for o in outlasts), host_yet_to_end], axis=1)
 
-        # A life table for each view, leaning on the rule that the older a run, the more is left.
+        # A life table for each view, leaning on the host's; the host's leans on the rule that
+        # the older a run is, the longer it has left.
         at_risk, prior = at_risk[..., :-1], width / (2 + width)
         ends = np.maximum(yet_to_end[..., :-1] - yet_to_end[..., 1:], 0)
-        hazard = (ends + 0.3 * prior) / (at_risk + 0.3)
+        of_host = (ends[:, -1:] + 3 * prior) / (at_risk[:, -1:] + 3)
+        hazard = (ends + 0.3 * of_host) / (at_risk + 0.3)
         limits_passed = np.floor((ages - GRACE) / ROUND_LIMITS)
         return _side_by_side(
             np.log(hazard / prior / (1.02 - hazard)),
@@ -110,6 +112,7 @@ class Evidence:
             waited @ back / (support + 0.5),
             (waited * share[:, None]) @ busy / (support + 0.5),
             np.log1p(support),
+            self._handovers(weights)[:, :, None],
             weights @ lasts / (weights.sum(axis=2, keepdims=True) + 0.5),
             _log_ratio(self.age, lags)[:, None],
             _log_ratio(idle, lags)[:, None],
@@ -127,6 +130,25 @@ class Evidence:
         yet_to_end = len(ended) - ended.searchsorted(ages, side="right")
         at_risk = yet_to_end + len(running) - running.searchsorted(ages, side="right")
         return at_risk.astype(np.float32), yet_to_end.astype(np.float32)
+
+    def _handovers(self, weights: Floats) -> Floats:
+        """How much anyone at once took of the cores that like runs and the latest runs freed."""
+        runs = self.runs
+        ended = np.flatnonzero(~runs.running)[-8 * LATEST :]
+        latest = ended[np.argsort(-runs.stop[ended], kind="stable")[:LATEST]]
+        rows = np.concatenate([self.like.ravel(), latest])
+        stop = runs.stop[rows]
+        started = np.concatenate([[0], runs.cores.cumsum()])
+        first = np.maximum(runs.start.searchsorted(stop - 0.02 * self.step), rows + 1)
+        taken = started[runs.start.searchsorted(stop + 0.3 * self.step)] - started[first]
+        share = np.clip(taken / (runs.cores[rows] + TINY), 0, 1)
+        of_like = weights @ share[: self.like.size].reshape(*self.like.shape, 1)
+        recency = np.array([[0.5], [0.8], [1]]) ** np.arange(len(latest))
+        of_host = recency @ share[self.like.size :] / (recency.sum(axis=1) + 0.5)
+        return np.concatenate(
+            [of_like[..., 0] / (weights.sum(axis=2) + 0.5), np.tile(of_host, (len(weights), 1))],
+            axis=1,
+        )
 
     def _regularity(self) -> Floats:
         """How often a like run lasted as long as the one before it: what they are worth."""

@@ -33,7 +33,7 @@ class Model:
     returning: Network  # that its user's new runs fill the cores that it freed
 
     def save(self, path: Path) -> None:
-        arrays = {}
+        arrays: dict[str, Floats] = {}
         for name, network in vars(self).items():
             parts = [network.low, network.high, *(a for layer in network.layers for a in layer)]
             arrays |= {f"{name}.{number}": part for number, part in enumerate(parts)}

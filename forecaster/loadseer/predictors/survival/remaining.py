@@ -8,9 +8,9 @@ from loadseer.arrays import Floats, Ints
 from loadseer.history.tasks import Tasks
 from loadseer.predictors.survival.evidence import Evidence
 from loadseer.predictors.survival.model import shipped
-from loadseer.predictors.survival.runs import Runs
+from loadseer.predictors.survival.runs import DAY, Runs
 
-LADDER = np.r_[0, np.geomspace(0.5, 30 * 86400, 120)]  # seconds ahead; each is 14% past the last
+LADDER = np.r_[0, np.geomspace(0.5, 30 * DAY, 120)]  # seconds ahead; each is 14% past the last
 STEP = 300  # the yardstick of "lately"
 AT_ONCE = 64  # runs; bounds the memory
 

@@ -5,9 +5,10 @@ from operator import itemgetter
 
 import numpy as np
 
-from loadseer.arrays import Bools, Floats, Ints
+from loadseer.arrays import Bools, Ints
 from loadseer.history.tasks import Tasks
 
+DAY = 86400
 SHORTEST = 1e-3  # seconds; keeps logarithms of ages finite
 HANDOVER = 0.02  # a successor may start this share of a run's duration before its end
 
@@ -63,31 +64,3 @@ class Runs:
         """The run that each one's user started next after its end, and whether there is one."""
         earliest = self.start.searchsorted(self.stop[rows] - HANDOVER * self.elapsed[rows])
         return self.users.first_from(rows, np.maximum(earliest, rows + 1))
-
-
-def step_means(curve: Ints, time: Floats, change: Floats, shape: tuple[int, int]) -> Floats:
-    """Each step's mean of some curves that start at 0 and change at given times (in steps).
-
-    >>> step_means(np.array([0, 0]), np.array([0.5, 2.25]), np.array([4.0, -4.0]), (1, 4))
-    array([[2., 4., 1., 0.]])
-    """
-    curves, steps = shape
-    width = steps + 2
-    time = np.minimum(np.maximum(time, 0), steps)
-    whole = time.astype(np.int64)
-    cell = curve * width + whole
-    late = change * (time - whole)
-    changes = np.bincount(cell, change - late, curves * width)
-    changes += np.bincount(cell + 1, late, curves * width)
-    return changes.reshape(curves, width)[:, :steps].cumsum(axis=1, dtype=np.float64)
-
-
-def ranges(first: Ints, stop: Ints) -> tuple[Ints, Ints]:
-    """All the numbers of several ranges, each with the index of its range.
-
-    >>> ranges(np.array([5, 0]), np.array([7, 1]))
-    (array([0, 0, 1]), array([5, 6, 0]))
-    """
-    sizes = stop - first
-    which = np.arange(len(sizes)).repeat(sizes)
-    return which, np.arange(len(which)) + (stop - sizes.cumsum())[which]

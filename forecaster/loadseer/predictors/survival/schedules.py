@@ -6,7 +6,7 @@ import numpy as np
 
 from loadseer.arrays import Bools, Floats
 from loadseer.predictors.survival import draws
-from loadseer.predictors.survival.runs import Runs, ranges
+from loadseer.predictors.survival.runs import Runs
 
 TOGETHER = 2.0  # seconds within which copies count as one start
 ON_TIME = 0.02  # of the period
@@ -47,10 +47,9 @@ def schedules(runs: Runs, step: float, steps: int) -> Schedules:
     work = runs.cores[model] * runs.elapsed[model]
     regular = regular[np.lexsort((model, -work))[:MOST_SCHEDULES]]
     last, period, streak = last[regular], period[regular, None], streak[regular, None]
-    schedule, place = ranges(leaders[last - 1], leaders[last])
-    copies = order[place]
-    cores = np.bincount(schedule, runs.cores[copies])[:, None]
-    work = np.bincount(schedule, runs.cores[copies] * runs.elapsed[copies])[:, None]
+    rounds_before = [order[leaders[one - 1] : leaders[one]] for one in last]
+    cores = np.array([[runs.cores[copies].sum()] for copies in rounds_before])
+    work = np.array([[runs.cores[copies] @ runs.elapsed[copies]] for copies in rounds_before])
     duration = np.minimum(work / (cores + 1e-9), period)
 
     due = np.maximum(start[last, None] + period, 0)

@@ -6,7 +6,8 @@ import numpy as np
 
 from loadseer.arrays import Floats
 from loadseer.predictors.survival.draws import PATHS
-from loadseer.predictors.survival.runs import Runs, step_means
+from loadseer.predictors.survival.runs import Runs
+from loadseer.predictors.survival.usage import Usage
 
 DEPTH = 288  # steps that are studied
 LOAD1_LAG = 60.0  # seconds: the time constant of the kernel's load average
@@ -35,9 +36,8 @@ def study_signal(
     """`values` end now, and `last_step` seconds after the one before."""
     newest = np.flatnonzero(np.isfinite(values))[-1]
     values = values[max(newest + 1 - DEPTH, 0) :].astype(np.float64)
-    cores = _cores_in_use(runs, last_step - step, step, len(values))
-    if last_step < step:
-        cores[-1:] = _cores_in_use(runs, 0, step, 1)
+    ends = np.append(np.arange(2 - len(values), 1) * step - last_step, 0)
+    cores = Usage(runs, ends[0] - step).means(ends[:, None] + [-step, 0])[:, 0]
     known = np.isfinite(values)
     values = values[known]
     if (np.abs(values - cores[known]) <= ROUNDING * (1 + values)).all():
@@ -57,15 +57,6 @@ def study_signal(
     still_crowded = runs.cores[runs.running].sum() >= CROWDED * cpus
     now = demand[-1] if still_crowded else 1.0
     return Signal(now, lag, float(lagging * demand[-1]), background, noise)
-
-
-def _cores_in_use(runs: Runs, until: float, step: float, steps: int) -> Floats:
-    """The means of the steps up to `until` seconds before now."""
-    since = -until - steps * step
-    rows = np.flatnonzero(runs.stop > since)
-    time = np.concatenate([runs.start[rows], np.where(runs.running[rows], np.inf, runs.stop[rows])])
-    change = np.concatenate([runs.cores[rows], -runs.cores[rows]])
-    return step_means(np.zeros(len(time), int), (time - since) / step, change, (1, steps)).ravel()
 
 
 def _lagged(demand: Floats, lag: float, first: float) -> tuple[Floats, Floats]:

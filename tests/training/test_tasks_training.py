@@ -1,0 +1,75 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from loadseer.history.host import Host, HostHistory
+from loadseer.history.series import Series
+from loadseer.history.tasks import TaskKind, Tasks
+from loadseer.predictors.survival.model import Model, shipped
+from training.tasks.examples import (
+    TEST_PERIOD,
+    ZEROS_KEPT,
+    Moment,
+    Table,
+    real_moments,
+    synthetic_moments,
+    tables,
+)
+from training.tasks.synthetic import DAY, synthetic_host
+
+
+def test_examples_never_see_the_test_period():
+    tasks = synthetic_host(np.random.default_rng(3), days=10)
+    cut = 10 * DAY - TEST_PERIOD
+    tasks.end[(tasks.start < cut).nonzero()[0][-5:]] = cut + 60
+    changed = replace(
+        tasks,
+        end=np.where(tasks.end > cut, tasks.end + DAY, tasks.end),
+        cores=np.where(tasks.start > cut, 999, tasks.cores),
+    )
+
+    def examples(tasks):
+        rng = np.random.default_rng(0)
+        history = HostHistory(Host("a"), Series(1, np.zeros(2880)), 10 * DAY, 10 * DAY, tasks=tasks)
+        return [
+            array for table in tables(rng, real_moments(rng, history, 300, 200)) for array in table
+        ]
+
+    for one, other in zip(examples(tasks), examples(changed), strict=True):
+        assert len(one) > 0
+        np.testing.assert_array_equal(one, other)
+
+
+def test_outcomes_of_a_run_that_ends_and_is_replaced():
+    start, end, cores = np.array([[-100.0, 200], [200, 500], [4, 4]])
+    tasks = Tasks((TaskKind("ann", "fit"),), np.zeros(2, int), start, start, end, cores, cores)
+    moment = Moment(tasks, cut=np.inf, now=0, step=100, depth=np.inf)
+    ending, returning = tables(np.random.default_rng(0), [moment] * 400)
+    # It outlasts three intervals and ends in the fourth; its cores are then full for three steps.
+    assert ending.outcome.sum() == pytest.approx(400, rel=0.1)
+    assert (ending.outcome == 0).sum() == pytest.approx(400 * 3 * ZEROS_KEPT, rel=0.25)
+    assert returning.outcome.sum() == pytest.approx(400 * 3)
+
+
+def test_shipped_weights_fit_the_features_and_survive_saving(tmp_path):
+    rng = np.random.default_rng(1)
+    ending, _ = tables(rng, synthetic_moments(rng, 10))
+    shipped().save(tmp_path / "weights.npz")
+    features = ending.features.astype(np.float32)
+    chances = Model.load(tmp_path / "weights.npz").ending(features)
+    np.testing.assert_array_equal(chances, shipped().ending(features))
+    assert chances[ending.outcome == 1].mean() > 3 * chances[ending.outcome == 0].mean()
+
+
+def test_a_fit_undoes_the_thinning_of_zeros():
+    pytest.importorskip("torch", reason="training needs the `train` extra")
+    from training.tasks.fit import fit
+
+    rng = np.random.default_rng(0)
+    feature = rng.choice([10.0, 20.0], 20_000)
+    outcome = rng.random(len(feature)) < np.where(feature == 10, 0.1, 0.6)
+    kept = outcome | (rng.random(len(feature)) < ZEROS_KEPT)
+    table = Table(feature[kept, None].astype("f2"), outcome[kept].astype("f4"), np.ones(kept.sum()))
+    network = fit(rng, [table], [1], [16], 800)
+    assert network(np.array([[10.0], [20.0]])) == pytest.approx([0.1, 0.6], abs=0.04)
