@@ -38,6 +38,7 @@ def survival(past: Past, steps: int, model: Model | None = None) -> Forecast:
 
 
 def _band(level: Floats, paths: Floats) -> tuple[Floats, Floats, Floats]:
+    """Lower, median and upper."""
     ranked, count = np.sort(paths), paths.shape[1]
     low, high = ranked[:, int((0.5 - DOUBT) * count)], ranked[:, int((0.5 + DOUBT) * count)]
     median = np.minimum(np.maximum(level, low), high)

@@ -25,4 +25,5 @@ class Usage:
         """Between neighbours along the last axis."""
         last = self._time.searchsorted(edges, side="right") - 1
         used = self._used[last] + self._level[last] * (edges - self._time[last])
-        return np.diff(used) / np.diff(edges)
+        means: Floats = np.diff(used) / np.diff(edges)
+        return means
