@@ -1,0 +1,16 @@
+# For thousands of hosts: at most 15 series a host, and enough for the overload alert.
+history: 30d
+compare: []
+queries:
+  node_exporter:
+    run_queue: ""  # two series for each CPU; load stands in
+export:
+  spacing: 60m
+  gauges:
+    - loadseer_forecast_info
+    - loadseer_forecast_data_timestamp_seconds
+    - loadseer_forecast_target_timestamp_seconds
+    - loadseer_forecast_load
+    - loadseer_overload_threshold
+    - loadseer_overload_probability
+    - loadseer_time_to_overload_seconds
