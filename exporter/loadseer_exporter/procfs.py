@@ -8,11 +8,11 @@ from pathlib import Path
 TICKS_PER_SECOND = 100
 
 
-def read_short(path: Path | str, dir_fd: int | None = None) -> bytes:
-    """A file of one short line, in a third of the system calls that `open()` makes."""
+def read_short(path: Path | str, dir_fd: int | None = None, size: int = 2048) -> bytes:
+    """A short file, in a third of the system calls that `open()` makes."""
     file = os.open(path, os.O_RDONLY, dir_fd=dir_fd)
     try:
-        return os.read(file, 2048)
+        return os.read(file, size)
     finally:
         os.close(file)
 

@@ -9,6 +9,8 @@ from loadseer.commands.backtest import backtest
 from loadseer.commands.check import check
 from loadseer.commands.jobs import jobs
 from loadseer.commands.place import place
+from loadseer.commands.probe import probe
+from loadseer.commands.qos import qos
 from loadseer.commands.serve import serve
 from loadseer.commands.up import up
 from loadseer_exporter import __version__
@@ -26,7 +28,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[assets, backtest, check, jobs, place, serve, up],
+    commands=[assets, backtest, check, jobs, place, probe, qos, serve, up],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="loadseer")

@@ -14,6 +14,7 @@ from loadseer.history.host import Conditions
 Amount = float | Floats
 
 MODELS = ("load_average", "vmstat_r", "cpu_time", "fair_share")
+LEAST_QOS = 1e-6  # to divide by, so that every job ends
 SWAPPING_PAGES_PER_SECOND = 25  # a healthy host moves a cold page now and then
 
 

@@ -4,6 +4,7 @@ import itertools
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -139,6 +140,28 @@ def test_threads_that_proc_does_not_show_count_as_ordinary(plain):
     plain.has(2 / 4)
 
 
+def test_the_kernels_count_adds_nothing_where_every_thread_can_be_read(plain):
+    plain.proc.write("2/stat", "2 (kthreadd) S 0 0")
+    plain.proc.write("2/task/2/cgroup", "")
+    plain.proc.write("1/task/1/cgroup", "")
+    plain.count(5)  # since Linux 6.12, it holds some threads that have just gone to sleep
+    plain.has(2)
+    plain.proc.write("77/stat", "")  # a process that exits between the listing and the read
+    plain.has(1)
+
+
+@pytest.mark.parametrize(("sleeps", "appetite"), [(0, 1), (5, 1), (900, 0.1)])
+def test_a_thread_that_keeps_going_to_sleep_wants_only_what_it_uses(proc, sleeps, appetite):
+    threads = AwakeThreads(proc.path)
+    for second in (0, 1):
+        fields = ["R", *[0] * 10, 10 * second, *[0] * 38]
+        proc.write("9/task/9/stat", f"9 (writer) {' '.join(map(str, fields))}")
+        counts = f"voluntary_ctxt_switches:\t{sleeps * second}\nnonvoluntary_ctxt_switches:\t7\n"
+        proc.write("9/task/9/status", f"Name:\twriter\n{counts}")
+        (thread,) = threads.look(second).threads
+    assert thread.appetite == pytest.approx(appetite)
+
+
 def test_a_cgroup_counts_by_its_weight_and_overrides_autogroups(machine):
     machine.autogroups()
     machine.cgroup("batch", weight=3)
@@ -209,7 +232,8 @@ def test_the_root_of_cgroup_v1_is_no_group(proc):
 
 
 GROUPS = st.sampled_from([Group("a", 0.2), Group("b", 1, 1.5), Group("c", 30)])
-CLAIMS = st.builds(Claim, st.lists(GROUPS, max_size=3).map(tuple), st.floats(0.003, 90))
+LINEAGES = st.lists(GROUPS, max_size=3).map(tuple)
+CLAIMS = st.builds(Claim, LINEAGES, st.floats(0.003, 90), st.floats(0.01, 1))
 
 
 @settings(derandomize=True, deadline=None, max_examples=100)
@@ -226,7 +250,11 @@ def test_a_real_thread_is_found_with_its_weight_once_it_wakes():
     with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE) as child:
 
         def weights():
-            return [one.weight for one in threads.look() if one.pid == str(child.pid)]
+            return [
+                one.weight
+                for one in threads.look(time.monotonic()).threads
+                if one.pid == str(child.pid)
+            ]
 
         try:
             os.setpriority(os.PRIO_PROCESS, child.pid, 19)

@@ -44,15 +44,17 @@ class Groups:
         self._has_autogroups = switch == "1" and not self._top
 
     def of_thread(self, pid: str, thread: str) -> Lineage:
-        membership = _text(f"{self._procfs}/{pid}/task/{thread}/cgroup")
-        found = _V1_PATH.search(membership) or _V2_PATH.search(membership)
-        if lineage := self._lineage(found[1] if found else ""):
+        if lineage := self._cgroups_of(pid, thread):
             return lineage
         # Autogroups only divide the threads that are in no CPU cgroup.
         if self._has_autogroups and (autogroup := _text(f"{self._procfs}/{pid}/autogroup")):
             name, _, nice = autogroup.split()
             return (Group(name, nice_weight(int(nice))),)
         return ()
+
+    def new_session(self, parent: str) -> Login:
+        groups = self._cgroups_of(parent, parent)
+        return Login(groups, self._has_autogroups and not groups)
 
     @cached_property
     def login(self) -> Login:
@@ -68,6 +70,11 @@ class Groups:
         settings = [user[1:] for user in users if not user.name.endswith("/user-0.slice")]
         usual = Counter(settings).most_common(1)[0][0] if settings else ()
         return Login((*groups, Group("the next user", *usual)), has_own_group=True)
+
+    def _cgroups_of(self, pid: str, thread: str) -> Lineage:
+        membership = _text(f"{self._procfs}/{pid}/task/{thread}/cgroup")
+        found = _V1_PATH.search(membership) or _V2_PATH.search(membership)
+        return self._lineage(found[1] if found else "")
 
     def _lineage(self, path: str) -> Lineage:
         if path not in self._lineages:

@@ -18,35 +18,41 @@ class Look(NamedTuple):
 
     fair_cpus: float  # for a new login that could use them all
     login: Login
+    cpus: int
     runnable: int
     uninterruptible: int
 
 
 class Scheduler:
-    def __init__(self, procfs: Path) -> None:
+    """With `from_here`, a new session that this process starts takes the place of a login."""
+
+    def __init__(self, procfs: Path, from_here: bool = False) -> None:
         self._procfs = procfs
+        self._from_here = from_here
         self._threads = AwakeThreads(procfs)
         self._settings: tuple[Groups, int] | None = None
         self._settings_time = 0.0
 
     def look(self) -> Look:
         groups, cpus = self._groups_and_cpus()
-        counted = self._runnable()
-        awake = self._threads.look()
-        counted = min(counted, self._runnable())
+        before = self._runnable()
+        threads, most_missed = self._threads.look(time.monotonic())
+        unseen = min(before, self._runnable())
         own_pid = (self._procfs / "self").resolve().name
-        others = [thread for thread in awake if thread.pid != own_pid]
+        others = [thread for thread in threads if thread.pid != own_pid]
+        own = max(sum(thread.state == b"R" for thread in threads if thread.pid == own_pid), 1)
+        unseen -= own + sum(thread.state == b"R" for thread in others)
         claims = [
-            Claim(groups.of_thread(thread.pid, thread.id), thread.weight)
+            Claim(groups.of_thread(thread.pid, thread.id), thread.weight, thread.appetite)
             for thread in others
-            if thread.is_runnable
+            if thread.appetite
         ]
-        uninterruptible = len(others) - len(claims)
-        # What the kernel counts and /proc does not show is hidden from us: take it as ordinary.
-        own = sum(thread.is_runnable for thread in awake if thread.pid == own_pid)
-        claims += [Claim()] * (counted - max(own, 1) - len(claims))
-        fair_cpus = newcomers_cpus(cpus, claims, groups.login.groups)
-        return Look(fair_cpus, groups.login, len(claims), uninterruptible)
+        # Threads that the kernel counts and that we could not read are taken to be ordinary.
+        claims += [Claim()] * int(min(unseen, most_missed))
+        uninterruptible = sum(thread.state == b"D" for thread in others)
+        login = groups.new_session(own_pid) if self._from_here else groups.login
+        fair_cpus = newcomers_cpus(cpus, claims, login.groups)
+        return Look(fair_cpus, login, cpus, max(before - own, 0), uninterruptible)
 
     def _groups_and_cpus(self) -> tuple[Groups, int]:
         if not self._settings or time.monotonic() > self._settings_time + SETTINGS_SECONDS:

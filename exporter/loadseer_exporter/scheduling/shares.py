@@ -25,10 +25,11 @@ Lineage = tuple[Group, ...]  # from the top down
 
 
 class Claim(NamedTuple):
-    """A runnable thread."""
+    """Of a thread or a group."""
 
     groups: Lineage = ()
     weight: float = 1
+    appetite: float = 1  # the most CPUs that it can use
 
 
 def newcomers_cpus(cpus: float, claims: Sequence[Claim], groups: Lineage = ()) -> float:
@@ -44,34 +45,29 @@ def newcomers_cpus(cpus: float, claims: Sequence[Claim], groups: Lineage = ()) -
     inside, outside = [], []
     for claim in claims:
         if claim.groups and claim.groups[0].name == own.name:
-            inside.append(Claim(claim.groups[1:], claim.weight))
+            inside.append(claim._replace(groups=claim.groups[1:]))
         else:
             outside.append(claim)
     portion = min(_portion(cpus, own.weight, _rivals(outside)), own.quota)
     return newcomers_cpus(portion, inside, groups[1:])
 
 
-class _Rival(NamedTuple):
-    weight: float
-    appetite: float  # the most CPUs that it can use
-
-
-def _rivals(claims: Iterable[Claim]) -> list[_Rival]:
-    """The threads and groups on the top level of these claims."""
+def _rivals(claims: Iterable[Claim]) -> list[Claim]:
+    """The claims on the top level: one for each group, and those of the threads outside any."""
     rivals = []
     members = defaultdict(list)
-    for groups, weight in claims:
-        if groups:
-            members[groups[0]].append(Claim(groups[1:], weight))
+    for claim in claims:
+        if claim.groups:
+            members[claim.groups[0]].append(claim._replace(groups=claim.groups[1:]))
         else:
-            rivals.append(_Rival(weight, 1))
+            rivals.append(claim)
     for group, inside in members.items():
         appetite = sum(rival.appetite for rival in _rivals(inside))
-        rivals.append(_Rival(group.weight, min(appetite, group.quota)))
+        rivals.append(Claim((), group.weight, min(appetite, group.quota)))
     return rivals
 
 
-def _portion(cpus: float, weight: float, rivals: Iterable[_Rival]) -> float:
+def _portion(cpus: float, weight: float, rivals: Iterable[Claim]) -> float:
     """All get CPUs in proportion to their weight, and what one cannot use goes to the others."""
     hungry = sorted(rivals, key=lambda rival: rival.appetite / rival.weight, reverse=True)
     total = weight + sum(rival.weight for rival in hungry)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from loadseer.selection.registry import PREDICTORS
+from loadseer_exporter.durations import parse_duration
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -17,6 +18,9 @@ PREDICTOR = click.Choice(list(PREDICTORS))
 config_file = click.option("--config", "config_path", type=FILE, help="Settings, in YAML.")
 published_predictor = click.option(
     "--predictor", type=PREDICTOR, metavar="NAME", help=f"One of {', '.join(PREDICTORS)} (default)."
+)
+web_config = click.option(
+    "--web.config.file", "web_config", type=FILE, help="TLS and passwords, in YAML."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -37,6 +41,17 @@ def fleet(command: Command) -> Command:
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def duration_between(least: str, most: str) -> Callable[[str], float]:
+    """The type of a flag that takes a duration, and gives seconds."""
+
+    def duration(text: str) -> float:
+        if not parse_duration(least) <= parse_duration(text) <= parse_duration(most):
+            raise ValueError(f"{text} is out of range: choose from {least} to {most}")
+        return parse_duration(text)
+
+    return duration
 
 
 def listen_address(default: str) -> Callable[[Command], Command]:

@@ -13,11 +13,10 @@ from loadseer.config.schema import Config
 from loadseer.history.host import Conditions, Host, HostKey
 from loadseer.outlook import HostOutlook
 from loadseer.placement.job import Job
-from loadseer.qos import fair_share, is_trusted, shared_equally, unstolen
+from loadseer.qos import LEAST_QOS, fair_share, is_trusted, shared_equally, unstolen
 
 # Why a host goes last. The later, the further back.
 REASONS = (None, "swapping", "stale", "unknown_cpus")
-LEAST_QOS = 1e-6  # so that every job ends
 
 
 class Reservation(NamedTuple):

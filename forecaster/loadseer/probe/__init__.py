@@ -1,0 +1,1 @@
+"""QoS on this host: read from the kernel, and put to the test as in the paper."""

@@ -1,0 +1,50 @@
+"""The loads of the experiment, scaled to the host."""
+
+from typing import Literal, NamedTuple
+
+MAX_WRITERS = 16  # of each kind, which bounds the use of the disk
+
+Kind = Literal["cpu", "block", "character"]
+Family = Literal["unloaded", "cpu", "io"]
+
+
+class Session(NamedTuple):
+    """Busy processes that are one scheduling group, where autogroups are in force."""
+
+    kind: Kind
+    processes: int = 1
+    nice: int = 0
+    session_nice: int = 0
+
+
+class Load(NamedTuple):
+    name: str
+    family: Family
+    sessions: list[Session]
+
+    @property
+    def files(self) -> int:
+        return sum(session.processes for session in self.sessions if session.kind != "cpu")
+
+
+UNLOADED = Load("none", "unloaded", [])
+
+
+def standard_loads(cpus: int) -> list[Load]:
+    """The paper's loads and mixes, in which all weigh the same, and then today's."""
+    twice, writers = 2 * cpus, min(2 * cpus, MAX_WRITERS)
+    busy = [Session("cpu")] * cpus
+    block, character = [Session("block")] * writers, [Session("character")] * writers
+    return [
+        Load(f"{cpus} CPU", "cpu", busy),
+        Load(f"{twice} CPU", "cpu", 2 * busy),
+        Load(f"{writers} block", "io", block),
+        Load(f"{writers} character", "io", character),
+        Load(f"{cpus} CPU + {writers} block", "io", busy + block),
+        Load(f"{cpus} CPU + {writers} character", "io", busy + character),
+        Load(f"{writers} block + {writers} character", "io", block + character),
+        Load(f"{twice} CPU at nice 19", "cpu", [Session("cpu", twice, 19, 19)]),
+        Load(f"{twice} CPU at nice 3", "cpu", [Session("cpu", 1, 3, 3)] * twice),
+        Load(f"{2 * twice} CPU in one group", "cpu", [Session("cpu", 2 * twice)]),
+        Load(f"{2 * twice} CPU in groups of 4", "cpu", [Session("cpu", 4)] * cpus),
+    ]
