@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 missing=
-for name in prometheus prometheus-alertmanager prometheus-node-exporter prometheus-process-exporter; do
+for name in prometheus prometheus-alertmanager prometheus-node-exporter prometheus-process-exporter victoria-metrics; do
     [ -x ".tools/usr/bin/$name" ] || command -v "$name" >/dev/null || missing="$missing $name"
 done
 [ -n "$missing" ] || exit 0

@@ -67,3 +67,35 @@ def prometheus(folder, history=(), jobs=(), flags=(), address=None, **settings):
     ):
         eventually(lambda: requests.get(f"http://{address}/-/ready", timeout=60).ok)
         yield Prometheus(f"http://{address}")
+
+
+@contextlib.contextmanager
+def victoria_metrics(folder, history=(), jobs=(), flags=()):
+    """The same, for a back end that only speaks Prometheus's API. It ignores `flags`."""
+    settings = {"global": {"scrape_interval": "1s"}, "scrape_configs": list(jobs)}
+    (folder / "scrape.yml").write_text(yaml.safe_dump(settings))
+    url = f"http://{(address := free_address())}"
+
+    def samples_stored():
+        requests.get(f"{url}/internal/force_flush", timeout=60)
+        everything = {"match[]": '{instance!=""}', "start": 1}
+        lines = requests.post(f"{url}/api/v1/export", everything, timeout=60).iter_lines(2**20)
+        return sum(line.rpartition(b"[")[2].count(b",") + 1 for line in lines if line)
+
+    with running(
+        "victoria-metrics",
+        f"-storageDataPath={folder}/data",
+        f"-promscrape.config={folder}/scrape.yml",
+        f"-httpListenAddr={address}",
+        "-retentionPeriod=100y",
+        "-loggerLevel=ERROR",
+        *(["-search.latencyOffset=1s"] if jobs else []),
+    ):
+        eventually(lambda: requests.get(f"{url}/health", timeout=60).ok)
+        in_milliseconds = "".join(f"{line}000\n" for line in history).encode()
+        requests.post(f"{url}/api/v1/import/prometheus", in_milliseconds, timeout=120)
+        eventually(lambda: samples_stored() >= sum(" nan " not in line for line in history))
+        yield Prometheus(url)
+
+
+BACK_ENDS = [prometheus, victoria_metrics]

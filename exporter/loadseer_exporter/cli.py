@@ -44,7 +44,7 @@ def _task_option(name: str, **settings: Any) -> Callable[[_Command], _Command]:
 
 
 _COUNT = {"type": click.IntRange(min=0), "metavar": "N"}
-_FILE = {"type": click.Path(dir_okay=False, path_type=Path)}
+_FILE: dict[str, Any] = {"type": click.Path(dir_okay=False, path_type=Path)}
 
 
 @click.command(context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
@@ -52,6 +52,7 @@ _FILE = {"type": click.Path(dir_okay=False, path_type=Path)}
 @click.option(
     "--web.listen-address", "address", default=":10460", metavar="ADDR", help="Where to listen."
 )
+@click.option("--web.config.file", "web_config", **_FILE, help="TLS and passwords, in YAML.")
 @click.option(
     "--path.procfs",
     "procfs",
@@ -81,7 +82,12 @@ _FILE = {"type": click.Path(dir_okay=False, path_type=Path)}
 @_task_option("accounting-file", **_FILE, help="Process accounting, for exact ends and totals.")
 @_task_option("state-file", **_FILE, help="Where to keep running tasks across restarts.")
 def main(
-    address: str, procfs: Path, nodename: str | None, watch_tasks: bool, **task_options: Any
+    address: str,
+    web_config: Path | None,
+    procfs: Path,
+    nodename: str | None,
+    watch_tasks: bool,
+    **task_options: Any,
 ) -> None:
     """Export this host's load, run queue, CPU time and tasks to Prometheus."""
     configure_logging()
@@ -90,7 +96,7 @@ def main(
     try:
         with (
             Exporter(procfs, nodename, tasks) as exporter,
-            WebServer(address, _routes(exporter)) as server,
+            WebServer(address, _routes(exporter), web_config) as server,
         ):
             log.info("loadseer-exporter %s serves %s/metrics", __version__, server.url)
             stop.wait()

@@ -10,21 +10,28 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 from urllib.parse import parse_qsl
 
 from tornado.httpserver import HTTPServer
+from tornado.iostream import IOStream
 from tornado.netutil import bind_sockets
 from tornado.web import Application, HTTPError, RequestHandler
 
 from loadseer_exporter.errors import UserError
+from loadseer_exporter.web_guard import Guard
 
 METRICS_CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 CLIENT_TIMEOUT_SECONDS = 45.0
 MAX_BODY_BYTES = 65536
+MAX_CONNECTIONS = 512
+RELOAD_SECONDS = 2.0
 WORKERS_PER_ROUTE = 4
 
 _PLAIN_TEXT = "text/plain; charset=utf-8"
+_TOO_MANY = b"HTTP/1.1 503 Too many open connections\r\nContent-Length: 0\r\n\r\n"
+_PASSWORDS = "passwords"  # the workers that check them
 _ADDRESS = re.compile(r"(?:\[(?P<ipv6>[^\[\]]+)\]|(?P<host>[^:\[\]]*)):(?P<port>[0-9]{1,5})")
 _BIND_CURES: Mapping[int | None, str] = {
     errno.EADDRINUSE: "stop the program that holds the port, or choose another",
@@ -58,14 +65,17 @@ class WebServer:
 
     url: str  # known once bound, as the port may be 0
 
-    def __init__(self, address: str, routes: Mapping[str, Route]) -> None:
+    def __init__(
+        self, address: str, routes: Mapping[str, Route], config_path: Path | None = None
+    ) -> None:
+        self._guard = Guard(config_path)
         self._address = address
         self._routes = routes
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
         listeners = _bind(self._address)
-        self.url = _url_of(listeners[0])
+        self.url = _url_of(listeners[0], "https" if self._guard.config.tls else "http")
         stop: Future[None] = Future()
         thread = threading.Thread(
             target=lambda: asyncio.run(self._serve(listeners, stop)), name="web", daemon=True
@@ -80,31 +90,58 @@ class WebServer:
 
     async def _serve(self, listeners: list[socket.socket], stop: Future[None]) -> None:
         # With workers of its own, a slow route cannot starve another.
-        workers = {path: ThreadPoolExecutor(WORKERS_PER_ROUTE, "route") for path in self._routes}
+        workers = {
+            path: ThreadPoolExecutor(WORKERS_PER_ROUTE, "route")
+            for path in [*self._routes, _PASSWORDS]
+        }
         application = Application(
             default_handler_class=_Handler,
-            default_handler_args={"routes": self._routes, "workers": workers},
+            default_handler_args={"routes": self._routes, "workers": workers, "guard": self._guard},
             compress_response=True,
             log_function=lambda _: None,
         )
-        server = HTTPServer(
+        server = _BoundedServer(
             application,
+            ssl_options=self._guard.config.tls,
             idle_connection_timeout=CLIENT_TIMEOUT_SECONDS,
             body_timeout=CLIENT_TIMEOUT_SECONDS,
             max_body_size=MAX_BODY_BYTES,
         )
         server.add_sockets(listeners)
-        await asyncio.wrap_future(stop)
+        stopped = asyncio.wrap_future(stop)
+        while not stopped.done():
+            await asyncio.wait([stopped], timeout=RELOAD_SECONDS)
+            self._guard.reload()
+            server.ssl_options = self._guard.config.tls
         server.stop()
         await server.close_all_connections()
         for pool in workers.values():
             pool.shutdown(wait=False, cancel_futures=True)
 
 
+class _BoundedServer(HTTPServer):
+    _open = 0
+
+    def handle_stream(self, stream: IOStream, address: tuple[Any, ...]) -> None:
+        if self._open < MAX_CONNECTIONS:
+            self._open += 1
+            super().handle_stream(stream, address)
+        else:
+            stream.write(_TOO_MANY).add_done_callback(asyncio.Future.exception)
+            stream.close()
+
+    def on_close(self, server_conn: object) -> None:
+        self._open -= 1
+        super().on_close(server_conn)
+
+
 class _Handler(RequestHandler):
-    def initialize(self, routes: Mapping[str, Route], workers: Mapping[str, Executor]) -> None:
+    def initialize(
+        self, routes: Mapping[str, Route], workers: Mapping[str, Executor], guard: Guard
+    ) -> None:
         self._routes = routes
         self._workers = workers
+        self._guard = guard
 
     async def get(self) -> None:
         await self._respond(self.request.path, self.request.query)
@@ -119,18 +156,37 @@ class _Handler(RequestHandler):
     async def _respond(self, key: str, parameters: str) -> None:
         query = dict(parse_qsl(parameters, keep_blank_values=True))
         try:
-            response = await self._answer(key, Request(self.request.path, query))
+            response = await self._refusal() or await self._answer(
+                key, Request(self.request.path, query)
+            )
         except asyncio.CancelledError:
             return  # the server is stopping, and has closed the connection
         self.set_status(response.status)
         self.set_header("Content-Type", response.content_type)
         self.set_header("X-Content-Type-Options", "nosniff")
+        for name, value in self._guard.config.headers.items():
+            self.set_header(name, value)
         self.write(response.body)
 
     head = get  # tornado leaves the body out
 
     def compute_etag(self) -> None:
         """No ETag: answers change all the time, so hashing them is wasted."""
+
+    async def _refusal(self) -> Response | None:
+        guard, authorization = self._guard, self.request.headers.get("Authorization", "")
+        if guard.config.allowed_sans:
+            certificate: Any = self.request.get_ssl_certificate()
+            if not guard.allows_certificate(certificate):
+                return Response(b"This client certificate is not allowed.\n", _PLAIN_TEXT, 403)
+        if guard.already_accepted(authorization):
+            return None
+        if await asyncio.wrap_future(
+            self._workers[_PASSWORDS].submit(guard.accepts, authorization)
+        ):
+            return None
+        self.set_header("WWW-Authenticate", 'Basic realm="loadseer"')
+        return Response(b"A user name and password are needed.\n", _PLAIN_TEXT, 401)
 
     async def _answer(self, key: str, request: Request) -> Response:
         if key not in self._routes:
@@ -160,8 +216,8 @@ def _bind(address: str) -> list[socket.socket]:
     raise UserError(f"cannot listen on {address}: {problem}; {cure} with --web.listen-address")
 
 
-def _url_of(listener: socket.socket) -> str:
+def _url_of(listener: socket.socket, scheme: str) -> str:
     host, port = listener.getsockname()[:2]
     if host in ("0.0.0.0", "::"):
         host = "localhost"
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"

@@ -188,7 +188,9 @@ class Engine:
         }
         if totals is None:
             patience = config.states.stale_steps
-            totals = [total_of(name, of, config.step, patience) for name, of in members.items() if of]
+            totals = [
+                total_of(name, of, config.step, patience) for name, of in members.items() if of
+            ]
         for total, load in self._forecast(config.predictor, self._batches(totals), "load").items():
             names = tuple(member.host.name for member in members[total.host.instance])
             yield GroupOutlook(total.host.instance, names, total, load)

@@ -15,7 +15,7 @@ from loadseer.publishing.snapshot import Health, Snapshot
 from loadseer.sources.base import LiveSource
 
 SETTLE_SECONDS = 5  # for the samples of a moment to reach Prometheus
-FIRST_FETCH_SECONDS = 15  # of older history, before the first forecast
+FETCH_SECONDS = 20  # the most that a cycle spends on older history
 LOOK_SECONDS = 5  # between looks for news, or longer where cycles are slow
 SAVE_SECONDS = (60, 3600)  # the range between saves; slow saves are rare
 
@@ -49,12 +49,12 @@ class Service:
 
     def cycle(self, now: int) -> None:
         started = time.monotonic()
-        fetch_for = min(self._refresh / 2, FIRST_FETCH_SECONDS)
+        fetch_for = min(self._refresh / 3, FETCH_SECONDS)
         poll = self._source.poll(now, lambda: time.monotonic() < started + fetch_for)
         self._failures["prometheus"] += poll.prometheus_up is False
-        compare_until = time.monotonic() + self._refresh / 3
+        compare_until = started + self._refresh / 2
         outlook = self._engine.outlook(
-            poll.histories, now, lambda: time.monotonic() < compare_until
+            poll.histories, now, lambda: time.monotonic() < compare_until, poll.totals
         )
         self._failures["predictor"] = self._engine.failures.total()
         gauges = render_forecasts(outlook, self._config)

@@ -46,7 +46,7 @@ def test_a_selector_may_have_braces(load):
         ("horizon: 30d\n", "the limit is 720 steps"),
         ("history: 100y\n", "the limit is 1,000,000 steps"),
         ("history: 10m\n", "hosts warm up for 12 steps"),
-        ("step: 5m\nstep: 1m\n", "line 2: not valid YAML: the key 'step' is there twice"),
+        ("step: 5m\nstep: 1m\n", "line 2: not valid YAML: the key step is there twice"),
         ("overload:\n\tthreshold: 2\n", "line 2: not valid YAML"),
         ("- step\n", "write settings as `key: value`"),
         ("step: \0", "not valid YAML"),

@@ -2,25 +2,29 @@
 
 import json
 import threading
+import time
 
 import numpy as np
 import pytest
 
+from loadseer.engine import Engine
+from loadseer.sources.prometheus import client
 from loadseer.sources.prometheus.client import Client
 from loadseer.sources.prometheus.live import PrometheusSource
+from loadseer.sources.prometheus.shards import Shard
 from tests.builders import DAY, NOW, STEP, config
 from tests.integration.relay import relay
-from tests.prometheus import node_exporter, prometheus
+from tests.prometheus import BACK_ENDS, node_exporter
 
 LOADS = np.random.default_rng(0).integers(0, 80, (6, 15 * DAY)) / 8
 EARLIER = NOW - 3 * 3600
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
+@pytest.fixture(scope="module", params=BACK_ENDS)
+def server(request, tmp_path_factory):
     history = [line for n, loads in enumerate(LOADS) for line in node_exporter(f"h{n}", loads, NOW)]
     flags = ["--query.max-samples=5000"]
-    with prometheus(tmp_path_factory.mktemp("fetching"), history, flags=flags) as server:
+    with request.param(tmp_path_factory.mktemp("fetching"), history, flags=flags) as server:
         yield server
 
 
@@ -30,11 +34,11 @@ def between(server):
         yield between
 
 
-def source_at(url, records=(), timeout="30s", **settings):
+def source_at(url, records=(), timeout="30s", shard="0/1", **settings):
     settings = config(
         prometheus={"url": url, "timeout": timeout}, source="node_exporter", **settings
     )
-    return PrometheusSource(Client(settings.prometheus), settings, records)
+    return PrometheusSource(Client(settings.prometheus), settings, records, Shard.parse(shard))
 
 
 def poll(source, now=NOW):
@@ -142,3 +146,52 @@ def test_what_a_partial_answer_lacked_is_fetched_later(between):
 def test_a_password_in_the_url_is_in_no_message():
     (notice,) = poll(source_at("http://ada:hunter2@127.0.0.1:1")).notices
     assert "cannot reach Prometheus at http://127.0.0.1:1: Connection refused" in notice
+
+
+def test_retry_after_is_obeyed_within_reason(between, monkeypatch):
+    source = source_at(between.url, history="1d")
+    between.spoil, between.extra_headers = FAULTS["overloaded"][0], {"Retry-After": "86400"}
+    poll(source)
+    between.spoil = None
+    assert (poll(source).prometheus_up, source.has_news(), len(between.forms)) == (False, False, 1)
+    later = time.monotonic() + client.LONGEST_WAIT_SECONDS
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    assert_has_everything(poll(source), DAY)
+
+
+def test_an_answer_past_the_limit_is_asked_for_in_parts(between, monkeypatch):
+    monkeypatch.setattr(client, "MAX_ANSWER_BYTES", 8000)
+    assert_has_everything(poll(source_at(between.url, history="1d")), DAY)
+    assert len(between.ranges("avg_over_time(node_load1")) > 1
+
+
+def test_more_hosts_than_the_limit_are_refused_before_any_history_is_fetched(between):
+    polled = poll(source_at(between.url, max_hosts=5))
+    assert (polled.histories, between.ranges("")) == ((), [])
+    assert "6 hosts match, and max_hosts is 5" in polled.notices[0]
+
+
+def test_when_the_clock_steps_back_the_forecast_is_for_the_new_time(between):
+    source = source_at(between.url, history="1d")
+    poll(source)
+    assert {host.origin for host in poll(source, EARLIER).histories} == {EARLIER}
+    assert_has_everything(poll(source), DAY)
+
+
+def test_shards_split_the_hosts_and_one_of_them_has_each_groups_total(between):
+    settings = {"history": "1d", "groups": {"some": {"instances": ["h0", "h1", "h2", "h3"]}}}
+    engine, names, groups = Engine(config(**settings)), [], []
+    for shard in ("0/2", "1/2"):
+        between.forms.clear()
+        polled = poll(source_at(between.url, shard=shard, **settings))
+        names.append([history.host.name for history in polled.histories])
+        groups += engine.outlook(polled.histories, NOW, totals=polled.totals).groups
+        ours = "|".join(sorted(names[-1]))
+        for query in (form["query"] for form in between.forms if "step" in form):
+            assert query.startswith("sum(") or f'instance=~"{ours}"' in query
+    assert all(names)
+    assert sorted(names[0] + names[1]) == [f"h{n}" for n in range(6)]
+    (whole,) = engine.outlook(poll(source_at(between.url, **settings)).histories, NOW).groups
+    (total,) = groups
+    assert total.history.load.values.tolist() == LOADS[:4, -DAY:].sum(axis=0).tolist()
+    assert total.load.band == pytest.approx(whole.load.band)

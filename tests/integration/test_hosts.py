@@ -9,7 +9,7 @@ from loadseer.sources.prometheus.client import Client
 from loadseer.sources.prometheus.live import PrometheusSource
 from loadseer_exporter import names
 from tests.builders import NOW, config
-from tests.prometheus import node_exporter, prometheus, samples
+from tests.prometheus import BACK_ENDS, node_exporter, samples
 
 ODD_NAME = 'a.b|c"d\\e$step{é}:9100'
 HOUR = 60  # samples, a minute apart
@@ -105,9 +105,9 @@ HISTORY = [
 ]
 
 
-@pytest.fixture(scope="module")
-def source_of(tmp_path_factory):
-    with prometheus(tmp_path_factory.mktemp("hosts"), HISTORY) as server:
+@pytest.fixture(scope="module", params=BACK_ENDS)
+def source_of(request, tmp_path_factory):
+    with request.param(tmp_path_factory.mktemp("hosts"), HISTORY) as server:
 
         def source_of(case, **settings):
             settings = config(

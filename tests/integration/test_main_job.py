@@ -6,11 +6,11 @@ import pytest
 
 from tests.integration.commands import loadseer, sidecar
 from tests.programs import assert_promtool_accepts, eventually, free_address, running
-from tests.prometheus import prometheus, scrape_job
+from tests.prometheus import BACK_ENDS, scrape_job
 
 
-@pytest.fixture(scope="module")
-def stack(tmp_path_factory):
+@pytest.fixture(scope="module", params=BACK_ENDS)
+def stack(request, tmp_path_factory):
     ours, node, forecaster = free_address(), free_address(), free_address()
     jobs = [
         scrape_job("loadseer-exporter", ours),
@@ -18,7 +18,7 @@ def stack(tmp_path_factory):
         scrape_job("loadseer", forecaster, honor_labels=True),
     ]
     with (
-        prometheus(tmp_path_factory.mktemp("main-job"), jobs=jobs) as server,
+        request.param(tmp_path_factory.mktemp("main-job"), jobs=jobs) as server,
         running("loadseer-exporter", f"--web.listen-address={ours}"),
         sidecar("serve", "--prometheus", server.url, address=forecaster) as serve,
     ):

@@ -11,7 +11,7 @@ import pytest
 from loadseer.sources.trace_file import read_trace
 from tests.builders import DAY, SHARED, STEP, busy_host, needs_shared, write_trace
 from tests.integration.commands import loadseer, sidecar
-from tests.prometheus import node_exporter, prometheus
+from tests.prometheus import BACK_ENDS, node_exporter, prometheus
 
 NAN = math.nan
 
@@ -24,14 +24,14 @@ def as_node_exporter(name, loads, end, cpus):
     return node_exporter(name, [None if math.isnan(x) else x for x in loads], end, cpus=int(cpus))
 
 
-@pytest.fixture(scope="module")
-def fleet(tmp_path_factory):
+@pytest.fixture(scope="module", params=BACK_ENDS)
+def fleet(request, tmp_path_factory):
     folder, end = tmp_path_factory.mktemp("one-engine"), last_boundary()
     loads = {name: busy_host(seed, 2 * DAY)[0].round(3) for seed, name in enumerate("abc")}
     loads["b"][-100:-90] = NAN
     loads["c"][-60:] = NAN  # long gone
     history = [line for name in loads for line in as_node_exporter(name, loads[name], end, cpus=1)]
-    with prometheus(folder, history) as server:
+    with request.param(folder, history) as server:
         yield server, loads, end
 
 

@@ -16,6 +16,7 @@ from loadseer.placement.reservations import Reservations
 from loadseer.service import Service
 from loadseer.sources.prometheus.client import Client
 from loadseer.sources.prometheus.live import PrometheusSource
+from loadseer.sources.prometheus.shards import Shard
 from loadseer_exporter.lifecycle import stop_on_signals
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,11 @@ log = logging.getLogger(__name__)
 @click.command()
 @options.fleet
 @options.listen_address(":10461")
+@options.web_config
 @options.published_predictor
+@click.option(
+    "--shard", type=Shard.parse, default="0/1", metavar="I/N", help="Forecast part I of N, from 0."
+)
 @click.option(
     "--state-dir",
     type=options.FOLDER,
@@ -40,6 +45,8 @@ log = logging.getLogger(__name__)
 def serve(
     config_path: Path | None,
     address: str,
+    web_config: Path | None,
+    shard: Shard,
     state_dir: Path | None,
     may_reserve: bool,
     **flags: object,
@@ -51,13 +58,15 @@ def serve(
     with ExitStack() as stack:
         store = stack.enter_context(Store(state_dir, state_name(config))) if state_dir else None
         try:
-            source = PrometheusSource(client, config, store.load() if store else [])
+            source = PrometheusSource(client, config, store.load() if store else [], shard)
         except NewerStateError as error:
             log.warning("%s. Until then, history comes from Prometheus and is not kept", error)
-            source, store = PrometheusSource(client, config), None
+            source, store = PrometheusSource(client, config, shard=shard), None
         service = Service(source, config, store)
         reservations = Reservations(config) if may_reserve else None
-        serve_until_stopped(service, config, address, stop, reservations=reservations)
+        serve_until_stopped(
+            service, config, address, stop, web_config=web_config, reservations=reservations
+        )
 
 
 def state_name(config: Config) -> str:

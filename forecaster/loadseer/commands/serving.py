@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 from loadseer.config.schema import Config
 from loadseer.placement.reservations import Reservations
@@ -20,6 +21,7 @@ def serve_until_stopped(
     address: str,
     stop: threading.Event,
     *helpers: Callable[[threading.Event], None],
+    web_config: Path | None,
     reservations: Reservations | None = None,
 ) -> None:
     # Daemons, so that a request which hangs cannot hold up the exit.
@@ -31,7 +33,7 @@ def serve_until_stopped(
         return all(worker.ident is None or worker.is_alive() for worker in workers)
 
     served = routes(lambda: service.snapshot, workers_run, config, reservations)
-    with WebServer(address, served) as server:
+    with WebServer(address, served, web_config) as server:
         log.info("loadseer %s serves %s/", __version__, server.url)
         for worker in workers:
             worker.start()

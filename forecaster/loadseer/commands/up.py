@@ -61,7 +61,10 @@ def up(
     if "refresh" not in config.model_fields_set:
         config = config.model_copy(update={"refresh": REFRESH_SECONDS})
     interval = min(SAMPLE_SECONDS, config.step / 2)
-    tasks = TaskOptions(interval=min(TaskOptions.interval, config.step / 2))
+    tasks = TaskOptions(
+        interval=min(TaskOptions.interval, config.step / 2),
+        state_file=state_dir / "running-tasks.json",
+    )
     stop = stop_on_signals()
     if demo:
         config = demo_config(config)

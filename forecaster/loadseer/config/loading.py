@@ -1,6 +1,7 @@
 """A config from a YAML file and flags, or one message that says what is wrong, and where."""
 
 import difflib
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ class _StrictLoader(yaml.SafeLoader):
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                problem = f"the key {key.value!r} is there twice"
+                problem = f"the key {key.value} is there twice"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
@@ -56,7 +57,7 @@ def load_config(path: Path | None, **flags: object) -> Config:
         if isinstance(section, dict):
             section[key] = flags[flag]
     try:
-        return Config.model_validate(settings)
+        return Config.model_validate(settings, context=path and path.parent)
     except ValidationError as error:
         location, problem = _explain(error.errors()[0])
         if flag_name := next((f for at, f in given.items() if location[: len(at)] == at), None):
@@ -70,12 +71,15 @@ def _parse(path: Path | None, text: str) -> dict[str, Any]:
         settings = yaml.load(text, _StrictLoader) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = re.sub(r" ?['\"].*", "", error.problem or "")  # it may quote a secret
         raise UserError(
-            f"{path}, line {line}: not valid YAML: {error.problem}; "
+            f"{path}, line {line}: not valid YAML: {problem}; "
             "indent with spaces, give each key once, and quote values that hold : { or #"
         ) from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise UserError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
+    except (yaml.YAMLError, ValueError, RecursionError):
+        raise UserError(
+            f"{path}: not valid YAML; remove control characters, and quote dates"
+        ) from None
     if not isinstance(settings, dict):
         raise UserError(f"{path}, line 1: write settings as `key: value`, such as `step: 5m`")
     # A key with nothing below it, as when its lines are commented out, keeps its default.

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_
 
 from loadseer.config.prometheus import Connection, Queries, Selectors, Source
 from loadseer.config.values import Duration, LabelName, Matchers, Section, format_duration
+from loadseer.history.host import Host
 from loadseer.publishing.metrics import PER_HOST, PREFIX
 from loadseer.selection.registry import PREDICTORS, unknown_predictor
 
@@ -80,6 +81,10 @@ class Group(Section):
     labels: dict[str, str] | None = None
     instances: tuple[str, ...] | None = None
 
+    def includes(self, host: Host) -> bool:
+        listed = not self.instances or host.instance in self.instances
+        return listed and host.has_labels(self.labels or {})
+
     @model_validator(mode="after")
     def _has_members(self) -> Self:
         if self.labels is None and not self.instances:
@@ -104,6 +109,8 @@ class Config(Section):
         "env",
         "node",
     )
+
+    max_hosts: PositiveInt = 20_000
 
     step: Duration = 300
     horizon: Duration | None = None

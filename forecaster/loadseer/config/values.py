@@ -1,9 +1,11 @@
 """The kinds of value that settings take."""
 
+import os
 import re
+from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
 
 from loadseer_exporter.durations import parse_duration
 
@@ -64,6 +66,14 @@ def _label_name(text: str) -> str:
     return text
 
 
+def _readable(path: Path, info: ValidationInfo) -> Path:
+    path = (info.context or Path()) / path  # from the config file's folder
+    if not path.is_file() or not os.access(path, os.R_OK):
+        raise ValueError(f"cannot read {path}; check its name and its owner")
+    return path
+
+
+File = Annotated[Path, AfterValidator(_readable)]
 Duration = Annotated[int, BeforeValidator(whole_seconds)]
 Matchers = Annotated[str, AfterValidator(_matchers)]
 LabelName = Annotated[str, AfterValidator(_label_name)]

@@ -9,6 +9,17 @@ from loadseer.history.host import Host, HostHistory
 from loadseer.history.series import Series
 from loadseer.history.tasks import TaskKind, Tasks
 
+# No label that users can choose starts with two underscores.
+_TOTAL = (("__total__", "true"),)
+
+
+def total_host(name: str) -> Host:
+    return Host(name, _TOTAL)
+
+
+def is_total(host: Host) -> bool:
+    return host.identity == _TOTAL
+
 
 def total_of(name: str, members: Sequence[HostHistory], step: int, patience: int) -> HostHistory:
     """A member keeps its last load for `patience` steps without data, then adds nothing."""
@@ -24,7 +35,7 @@ def total_of(name: str, members: Sequence[HostHistory], step: int, patience: int
         reported |= known
     watched = [member.tasks for member in members if member.tasks is not None]
     return HostHistory(
-        Host(name),
+        total_host(name),
         Series.of(first, np.where(reported, total, np.nan)),
         origin,
         data_time=max(member.data_time for member in members),

@@ -1,6 +1,7 @@
 """Round numbers and round times for a chart's axes."""
 
 import math
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 DAY = 86400
@@ -30,6 +31,19 @@ def value_label(value: float) -> str:
         if size <= value < 1000 * size:
             return f"{value / size:g}{suffix}"
     return f"{value:g}"
+
+
+def spaced(ticks: Iterable[tuple[float, str]], clearance: float) -> list[tuple[float, str]]:
+    """Without the labels that come too close to the next one.
+
+    >>> spaced([(10, "a"), (40, "b"), (45, "c")], clearance=8)
+    [(10, 'a'), (45, 'c')]
+    """
+    kept: list[tuple[float, str]] = []
+    for tick in sorted(ticks, reverse=True):
+        if not kept or kept[-1][0] - tick[0] >= clearance:
+            kept.append(tick)
+    return kept[::-1]
 
 
 def time_ticks(start: float, end: float, most: int) -> list[tuple[int, str]]:

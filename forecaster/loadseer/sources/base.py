@@ -13,6 +13,7 @@ class Poll:
     histories: tuple[HostHistory, ...] = ()
     notices: tuple[str, ...] = ()  # what is wrong for now, each with its cure
     prometheus_up: bool | None = None  # None for a source that needs no Prometheus
+    totals: tuple[HostHistory, ...] | None = None  # of groups, where the hosts are not all here
 
 
 class LiveSource(Protocol):

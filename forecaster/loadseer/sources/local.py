@@ -20,6 +20,8 @@ from loadseer.sources.base import Poll
 from loadseer.sources.prometheus.queries import TASK_METRICS
 from loadseer_exporter import names
 
+# The most old steps that go for each new one, so that a wrong clock cannot wipe out the history.
+TRIM_STEPS = 2
 _FIELD_OF = {metric: field for field, metric in TASK_METRICS.items()}
 
 
@@ -48,15 +50,18 @@ class LocalSource:
         self._config = config
         self._record = next(iter(records), Record(Host("")))  # holds finished steps only
         self._samples: list[_Sample] = []
+        self._trim_from = self._record.piece.load.last if self._record.piece.load else math.inf
         self._lock = threading.Lock()
 
     def sample(self, now: float) -> None:
         scrape = _scrape(self._exporter, now)
         with self._lock:
             before = self._samples[-1].scrape if self._samples else scrape
-            # After the clock steps back, what was sampled "later" would be counted twice.
+            # After the clock steps back, the steps that seemed to be over are sampled anew.
             self._samples = [one for one in self._samples if one.scrape.time < now]
             self._samples.append(_sample(before, scrape))
+            finished = min(self._record.asked_last, math.ceil(now / self._config.step) - 1)
+            self._record = replace(self._record, asked_last=finished)
 
     def poll(self, now: int, time_is_left: Callable[[], bool]) -> Poll:
         step = self._config.step
@@ -94,6 +99,8 @@ class LocalSource:
         for index, samples in self._unfinished_steps():
             if index <= last:
                 piece = piece.merged(_piece(samples, index * step, step))
+                self._trim_from += TRIM_STEPS
+        self._trim_from = min(self._trim_from, last)
         self._samples = [
             one for one in self._samples[:-1] if one.scrape.time > (last - 1) * step
         ] + self._samples[-1:]
@@ -103,7 +110,7 @@ class LocalSource:
             newest.value(names.CPUS),
             watches_tasks=newest.value(names.SOURCE_UP, names.TASKS_SOURCE) == 1,
             asked_last=last,
-        ).trimmed(last, self._config.capacity, step)
+        ).trimmed(int(self._trim_from), self._config.capacity, step)
 
 
 def _scrape(exporter: Collector, now: float) -> _Scrape:

@@ -71,3 +71,10 @@ def test_after_the_clock_steps_back_the_present_is_forecast_and_nothing_is_lost(
     history = host.run(300, 400, load=5)
     assert history.origin == NOW + 400
     assert history.load.values.tolist() == [1, 5, 1, 1]
+
+
+def test_a_clock_that_is_a_year_ahead_for_a_while_does_not_wipe_out_the_history():
+    host, year = Host(), 365 * 86400
+    host.run(0, 900, load=1)
+    host.run(year, year + 600, load=5)
+    assert host.run(900, 1200, load=2).load.values[:4].tolist() == [1, 1, 1, 2]

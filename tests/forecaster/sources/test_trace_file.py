@@ -123,6 +123,11 @@ def test_a_file_past_the_limit_is_refused_even_when_it_is_small_on_disk(file, mo
         read_trace(file(gzip.compress(b"\n" * 2**21)))
 
 
+def test_a_line_past_the_limit_is_refused(file):
+    with pytest.raises(UserError, match="line 5: over 4,000,000 characters"):
+        read_trace(file(CLEAN + "1," * 2_000_001))
+
+
 def test_tasks_and_cpus(file):
     runs = (
         f"{TASKS_HEADER},cpu_seconds\na,u,y,{T},,2,\na,u,x,{T - 90},{T},4,\na,u,x,{T - 9},{T},4,7\n"

@@ -11,7 +11,8 @@ from loadseer.sources.files.text import read_text
 from loadseer_exporter.errors import UserError
 
 MAX_LINES_ABOVE_HEADER = 50
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+MAX_LINE = 4_000_000
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
 class Table:
@@ -69,10 +70,17 @@ class Table:
     def error(self, line: int, problem: str) -> UserError:
         return UserError(f"{self.path}, line {line}: {problem}")
 
+    def _lines(self) -> Iterator[str]:
+        for number, found in enumerate(_LINE.finditer(self.text), 1):
+            if found.end() - found.start() > MAX_LINE:
+                raise self.error(
+                    number, f"over {MAX_LINE:,} characters in one line; split the file"
+                )
+            yield found[0]
+
     def _records(self, strict: bool) -> Iterator[tuple[int, list[str]]]:
-        lines = (found[0] for found in _LINE.finditer(self.text))
         reader = csv.reader(
-            itertools.islice(lines, self._skipped, None),
+            itertools.islice(self._lines(), self._skipped, None),
             delimiter=self.delimiter,
             skipinitialspace=True,
         )

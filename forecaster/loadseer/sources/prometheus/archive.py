@@ -5,17 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from loadseer.config.schema import Config
 from loadseer.history.host import HostKey
 from loadseer.history.record import Piece, Record
 from loadseer.sources.prometheus.client import Client
-from loadseer.sources.prometheus.fetcher import MAX_HOSTS, Fetcher
+from loadseer.sources.prometheus.fetcher import MAX_HOSTS, USUAL_CPUS, Fetcher
 from loadseer.sources.prometheus.joining import Machine
 
-FIRST_STEPS = 288  # for a new host's first forecast
-OLDER_STEPS = 2016  # with each later request
+FIRST_STEPS = 36  # for a new host's first forecast
+OLDER_STEPS = 2016  # in each later round, or fewer for hosts with many CPUs
 OVERLAP_STEPS = 2  # asked for again, in case samples arrived late
 
 Machines = Mapping[HostKey, Machine]
@@ -40,6 +38,12 @@ class Archive:
     def remove(self, key: HostKey) -> None:
         self.records.pop(key, None)
         self._answered_in_full.pop(key, None)
+
+    def trim(self, last: int) -> None:
+        """From each host's own newest data, so that a wrong clock cannot wipe out its history."""
+        for key, record in self.records.items():
+            newest = min(record.piece.load.last, last) if record.piece.load else last
+            self.records[key] = record.trimmed(newest, self._config.capacity, self._config.step)
 
     def read(self, machines: Machines, at: float) -> dict[HostKey, dict[str, float]]:
         """The hosts' readings at some time; their records keep what lasts."""
@@ -84,7 +88,8 @@ class Archive:
         oldest = self._oldest(last)
         while not self.is_complete(machines, last):
             stop = max(self.records[key].asked_first for key in machines)
-            first = max(stop - OLDER_STEPS, oldest)
+            share = min(USUAL_CPUS / self._mean_cpus(machines), 1)
+            first = max(stop - math.ceil(OLDER_STEPS * share), oldest)
             furthest_behind = [
                 m for k, m in machines.items() if self.records[k].asked_first == stop
             ]
@@ -110,10 +115,13 @@ class Archive:
     def _oldest(self, last: int) -> int:
         return max(last - self._config.capacity + 1, 1)
 
+    def _mean_cpus(self, keys: Iterable[HostKey]) -> float:
+        counts = [cpus for key in keys if (cpus := self.records[key].cpus) > 0]
+        return sum(counts) / len(counts) if counts else USUAL_CPUS
+
     def _fetch(self, batch: Sequence[Machine], first: int, last: int) -> None:
         step = self._config.step
-        counts = np.array([self.records[machine.host.key].cpus for machine in batch])
-        cpus = float(np.nanmean(counts)) if np.isfinite(counts).any() else math.nan
+        cpus = self._mean_cpus(machine.host.key for machine in batch)
         partial_before = self._client.partial_answers
         pieces = self._fetcher.pieces(batch, range(first * step, last * step + 1, step), cpus)
         for key, piece in pieces.items():

@@ -13,10 +13,12 @@ import urllib3
 
 from loadseer.arrays import Floats
 from loadseer.config.prometheus import Connection
+from loadseer.sources.prometheus.credentials import Credentials, without_password
 from loadseer_exporter import __version__
 from loadseer_exporter.errors import UserError
 
 MAX_ANSWER_BYTES = 2**28
+LONGEST_WAIT_SECONDS = 300  # whatever Retry-After says
 Labels = dict[str, str]
 
 # Back ends word their limits in many ways, and give them the status of any bad query.
@@ -42,9 +44,13 @@ class Client:
     def __init__(self, connection: Connection) -> None:
         if connection.url is None:
             raise UserError("say where Prometheus is, such as --prometheus http://localhost:9090")
-        self.url = re.sub(r"//[^/]*@", "//", connection.url)  # for messages: without a password
+        self.url = without_password(connection.url)
         self.partial_answers = 0
-        self._base = connection.url
+        self._credentials = Credentials(connection)
+        self._tls = connection.tls_config
+        if self._tls.insecure_skip_verify:  # the user asked for it, once
+            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+        self._asked_to_wait: tuple[float, str] = (0, "")  # until when, and with what words
         self._timeout = connection.timeout
         self._session = requests.Session()
         # Compressing costs Prometheus six times as much as answering.
@@ -75,25 +81,37 @@ class Client:
         return results
 
     def _ask(self, path: str, form: Mapping[str, Any]) -> Any:
-        response, body = self._post(path, {**form, **_WHOLE_ANSWERS_ONLY})
+        if time.monotonic() < self._asked_to_wait[0]:
+            raise PrometheusError(self._asked_to_wait[1])
+        try:
+            response, body = self._post(path, {**form, **_WHOLE_ANSWERS_ONLY})
+        except UserError as error:  # such as a token file that has gone
+            raise (
+                error if isinstance(error, PrometheusError) else PrometheusError(error)
+            ) from None
         try:
             answer = json.loads(body, object_hook=_pack)
         except (ValueError, TypeError, AttributeError, RecursionError, OverflowError):
             answer = None
         if not isinstance(answer, dict) or "status" not in answer:
-            raise self._refusal(response)
-        if answer["status"] != "success" or response.status_code != 200:
-            raise self._refusal(response, answer, form.get("query") or form["match[]"])
+            answer = None
+        if not answer or answer["status"] != "success" or response.status_code != 200:
+            refusal = self._refusal(response, answer, form.get("query") or form["match[]"])
+            self._asked_to_wait = time.monotonic() + _retry_after(response), str(refusal)
+            raise refusal
         warnings = answer.get("warnings") or []
         if answer.get("isPartial") or any("PromQL" not in str(one) for one in warnings):
             self.partial_answers += 1
         return answer.get("data")
 
     def _post(self, path: str, form: Mapping[str, Any]) -> tuple[requests.Response, bytearray]:
-        deadline, body = time.monotonic() + self._timeout, bytearray()
+        tls, deadline, body = self._tls, time.monotonic() + self._timeout, bytearray()
         try:
             with self._session.post(
-                f"{self._base}/api/v1/{path}",
+                f"{self.url}/api/v1/{path}",
+                auth=self._credentials,
+                verify=not tls.insecure_skip_verify and (str(tls.ca_file) if tls.ca_file else True),
+                cert=(str(tls.cert_file), str(tls.key_file)) if tls.cert_file else None,
                 data=form,
                 timeout=self._timeout,
                 stream=True,
@@ -110,6 +128,11 @@ class Client:
                 f"Prometheus at {self.url} did not answer within {self._timeout} s; "
                 "check its load, or raise prometheus.timeout"
             ) from None
+        except requests.exceptions.SSLError as error:
+            raise PrometheusError(
+                f"cannot trust {self.url}, or be trusted by it: {_root_cause(error)}; "
+                "check the scheme, and prometheus.tls_config in the config"
+            ) from None
         except (OSError, urllib3.exceptions.HTTPError) as error:
             raise PrometheusError(
                 f"cannot reach Prometheus at {self.url}: {_root_cause(error)}; "
@@ -118,13 +141,15 @@ class Client:
         return response, body
 
     def _refusal(
-        self, response: requests.Response, answer: Mapping[str, Any] | None = None, query: str = ""
+        self, response: requests.Response, answer: Mapping[str, Any] | None, query: str
     ) -> PrometheusError:
         status = response.status_code
         said = f"Prometheus at {self.url} answered {status}"
         if response.is_redirect:
             target = response.headers["Location"].partition("?")[0].partition("/api/v1/")[0]
-            return PrometheusError(f"{said}, a redirect to {target!r}; give the final URL")
+            return PrometheusError(
+                f"{said}, a redirect to {self._credentials.redact(target)!r}; give the final URL"
+            )
         if status in (401, 403):
             return PrometheusError(
                 f"{said}; check the credentials under `prometheus` in the config"
@@ -135,7 +160,7 @@ class Client:
             if status == 429 or status >= 500:
                 return PrometheusError(f"{said}; it may be starting, stopping or overloaded")
             return self._not_prometheus()
-        problem = str(answer.get("error"))[:300]
+        problem = self._credentials.redact(str(answer.get("error")))[:300]
         too_big = answer.get("errorType") == "timeout" or (
             status in (400, 413, 422) and _LIMIT_WORDS.search(problem)
         )
@@ -165,6 +190,14 @@ def _labels(metric: Mapping[str, str]) -> Labels:
         for name, value in metric.items()
         if name != "__name__"
     }
+
+
+def _retry_after(response: requests.Response) -> float:
+    try:
+        seconds = urllib3.Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+    except (urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
+        return 0
+    return min(seconds, LONGEST_WAIT_SECONDS)
 
 
 def _root_cause(error: BaseException) -> str:

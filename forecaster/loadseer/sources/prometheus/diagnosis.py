@@ -1,6 +1,6 @@
 """What `check` finds out about a Prometheus server."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Generator, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from loadseer.config.schema import Config
@@ -9,6 +9,7 @@ from loadseer.history.host import HostKey
 from loadseer.sources.prometheus import cures
 from loadseer.sources.prometheus.archive import Archive
 from loadseer.sources.prometheus.client import Client, PrometheusError
+from loadseer.sources.prometheus.cost import estimated_cost
 from loadseer.sources.prometheus.fetcher import MAX_HOSTS
 from loadseer.sources.prometheus.joining import Machine, join
 from loadseer.sources.prometheus.plausibility import counter_notices
@@ -67,12 +68,14 @@ def _hosts(client: Client, config: Config, now: int) -> Iterator[Finding]:
         without = [live[key] for key, found in readings.items() if reading not in found]
         if without:
             yield Finding("note", f"{lack}: {_named(without)}", f"{cure} loadseer-exporter there.")
-    yield from _history(archive, live, config, now)
+    seconds = yield from _history(archive, live, config, now)
+    yield Finding("ok", estimated_cost(live, readings, seconds, config))
 
 
 def _history(
     archive: Archive, live: Mapping[HostKey, Machine], config: Config, now: int
-) -> Iterator[Finding]:
+) -> Generator[Finding, None, float]:
+    """Returns how many seconds of it there are."""
     sample = dict(list(live.items())[:: -(-len(live) // HOSTS_SAMPLED)])
     last = now // config.step
     archive.fetch_newer(sample, last)
@@ -91,6 +94,7 @@ def _history(
         yield Finding("ok", text)
     else:
         yield Finding("note", f"{text}; forecasts work, and improve with more", cures.RETENTION)
+    return seconds
 
 
 def _sidecar(client: Client, now: int) -> Finding:

@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
+from functools import partial
 
 import numpy as np
 
@@ -31,6 +32,7 @@ USUAL_TASKS = 20
 READINGS = ("cpus", "watches_tasks", "rough_runnable", *(f.name for f in fields(Conditions)))
 
 Found = Mapping[HostKey, list[Result]]  # by target
+Query = Callable[[Sequence[str]], str]  # PromQL for some instances
 
 
 class Fetcher:
@@ -53,26 +55,44 @@ class Fetcher:
         return readings
 
     def pieces(
-        self, machines: Sequence[Machine], ends: range, cpus: float = math.nan
+        self, machines: Sequence[Machine], ends: range, cpus: float = USUAL_CPUS
     ) -> dict[HostKey, Piece]:
         """The steps that end at these times, for hosts that have about `cpus` CPUs each."""
         pieces = {machine.host.key: Piece() for machine in machines}
-        step = self._config.step
         for source, queries in self._queries.items():
             for signal in filter(queries.__contains__, SIGNALS):
                 per_cpu = source == "node_exporter" and signal == "run_queue"
-                series_per_host = 2 * (cpus if cpus > 0 else USUAL_CPUS) if per_cpu else 1
+                series_per_host = 2 * cpus if per_cpu else 1
                 found = self._fetch(queries, signal, machines, ends, series_per_host)
                 for key, results in _by_machine(machines, source, found):
-                    for _, times, values in results:
-                        # A back end that aligns, or is wrong, may answer for other times.
-                        asked = (times > ends[0] - step) & (times <= ends[-1])
-                        places = np.ceil(times[asked] / step).astype(int)
-                        series = {signal: Series.averaging(places, values[asked])}
+                    for result in results:
+                        series = {signal: self._series(result, ends)}
                         pieces[key] = pieces[key].merged(Piece(**series, tasks=TaskLog()))
+        for machine in machines:
+            if machine.members:
+                pieces[machine.host.key] = Piece(self._total_load(machine.members, ends))
         for key, log in self._task_logs(machines, ends):
             pieces[key] = pieces[key].merged(Piece(tasks=log))
         return pieces
+
+    def _series(self, result: Result, ends: range) -> Series:
+        step = self._config.step
+        # A back end that aligns, or is wrong, may answer for other times.
+        asked = (result.times > ends[0] - step) & (result.times <= ends[-1])
+        places = np.ceil(result.times[asked] / step).astype(int)
+        return Series.averaging(places, result.values[asked])
+
+    def _total_load(self, members: Sequence[Machine], ends: range) -> Series:
+        alike = defaultdict(list)
+        for target in (member.targets[0] for member in members):
+            alike[target.source, target.host.identity].append(target.host.instance)
+        parts = [Series()]
+        for (source, identity), instances in alike.items():
+            query = partial(self._queries[source].total_load, identity)
+            parts += [self._series(one, ends) for one in self._bounded(query, instances, ends, 1)]
+        first = math.ceil(ends[0] / self._config.step)
+        loads = np.array([part.window(first, first + len(ends) - 1) for part in parts])
+        return Series.of(first, np.where(np.isnan(loads).all(axis=0), np.nan, np.nansum(loads, 0)))
 
     def _task_logs(
         self, machines: Sequence[Machine], ends: range
@@ -104,29 +124,33 @@ class Fetcher:
             if target.source == queries.source
         }
         found = defaultdict(list)
-        for instances in _batches(sorted({instance for instance, _ in targets})):
-            raw_per_point = len(instances) * series_per_host * max(times.step / SCRAPE_SECONDS, 1)
-            points = int(np.clip(MAX_RAW_SAMPLES / raw_per_point, 1, MAX_POINTS))
-            for stop in range(len(times), 0, -points):
-                part = times[max(stop - points, 0) : stop]
-                for result in self._ask(queries, name, instances, part):
-                    key = key_of(result.labels, self._config)
-                    if key in targets and targets[key].owns(result.labels):
-                        found[key].append(result)
+        instances = {instance for instance, _ in targets}
+        for result in self._bounded(
+            partial(queries.promql, name), instances, times, series_per_host
+        ):
+            key = key_of(result.labels, self._config)
+            if key in targets and targets[key].owns(result.labels):
+                found[key].append(result)
         for key, results in found.items():  # today's labels last, so that their values win
             results.sort(
                 key=lambda result: targets[key].host.labels.items() <= result.labels.items()
             )
         return found
 
-    def _ask(
-        self, queries: Queries, name: str, instances: Sequence[str], times: range
-    ) -> list[Result]:
-        query = queries.promql(name, instances)
+    def _bounded(
+        self, query: Query, instances: Iterable[str], times: range, series_per_host: float
+    ) -> Iterator[Result]:
+        for batch in _batches(sorted(instances)):
+            raw_per_point = len(batch) * series_per_host * max(times.step / SCRAPE_SECONDS, 1)
+            points = int(np.clip(MAX_RAW_SAMPLES / raw_per_point, 1, MAX_POINTS))
+            for stop in range(len(times), 0, -points):
+                yield from self._ask(query, batch, times[max(stop - points, 0) : stop])
+
+    def _ask(self, query: Query, instances: Sequence[str], times: range) -> list[Result]:
         try:
             if len(times) == 1:
-                return self._client.instant(query, times[0])
-            return self._client.over(query, times)
+                return self._client.instant(query(instances), times[0])
+            return self._client.over(query(instances), times)
         except TooBigError:
             if middle := len(times) // 2:
                 halves = [(instances, times[middle:]), (instances, times[:middle])]
@@ -134,7 +158,7 @@ class Fetcher:
                 halves = [(instances[:middle], times), (instances[middle:], times)]
             else:
                 raise
-        return [result for half in halves for result in self._ask(queries, name, *half)]
+        return [result for half in halves for result in self._ask(query, *half)]
 
 
 def _batches(instances: Sequence[str]) -> Iterator[list[str]]:

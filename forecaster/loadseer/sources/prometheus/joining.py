@@ -14,14 +14,15 @@ from loadseer.sources.prometheus.targets import SUCCESSION_SECONDS, Target
 class Machine:
     host: Host
     targets: tuple[Target, ...]  # where they disagree, the last is right
+    members: tuple["Machine", ...] = ()  # in their place, for the total of a group
 
     @property
     def live(self) -> bool:
-        return any(target.live for target in self.targets)
+        return any(part.live for part in self.targets or self.members)
 
     @property
     def sample_time(self) -> float:
-        return max(target.sample_time for target in self.targets)
+        return max(part.sample_time for part in self.targets or self.members)
 
 
 class Joined(NamedTuple):

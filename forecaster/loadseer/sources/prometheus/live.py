@@ -2,6 +2,7 @@
 
 import logging
 import math
+import random
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
@@ -9,29 +10,43 @@ from dataclasses import fields, replace
 import numpy as np
 
 from loadseer.config.schema import Config
-from loadseer.history.host import Conditions, HostHistory, HostKey
+from loadseer.history.host import Conditions, Host, HostHistory, HostKey
 from loadseer.history.record import Piece, Record
 from loadseer.history.series import Series
+from loadseer.history.totals import is_total
 from loadseer.sources.base import Poll
 from loadseer.sources.prometheus.archive import Archive, Machines
 from loadseer.sources.prometheus.client import Client, PrometheusError
-from loadseer.sources.prometheus.joining import join
+from loadseer.sources.prometheus.joining import Machine, join
 from loadseer.sources.prometheus.plausibility import counter_notices, history_found
+from loadseer.sources.prometheus.shards import Shard
 from loadseer.sources.prometheus.targets import Directory
+
+WHOLE_FLEET = Shard()
+FIRST_RETRY_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
 
 class PrometheusSource:
-    def __init__(self, client: Client, config: Config, records: Iterable[Record] = ()) -> None:
+    def __init__(
+        self,
+        client: Client,
+        config: Config,
+        records: Iterable[Record] = (),
+        shard: Shard = WHOLE_FLEET,
+    ) -> None:
+        self._shard = shard
         self._client = client
         self._config = config
         self._directory = Directory(client, config)
-        self._archive = Archive(client, config, records)
+        self._archive = Archive(client, config, (r for r in records if self._is_ours(r.host)))
         restored = (record.history(config.step, time.time()) for record in self.records())
-        self._last = Poll(tuple(filter(None, restored)), prometheus_up=False)
+        self._last = self._result(list(filter(None, restored)), [], prometheus_up=False)
         self._stale_for = dict.fromkeys(self._archive.records, 0.0)  # while Prometheus answered
         self._answered_at: int | None = None  # at the last poll, if it did in full
+        self._failed_polls = 0
+        self._next_look = -math.inf
         self._is_first_poll = True
         self._history_is_complete = False
         self._history_was_announced = False
@@ -39,25 +54,51 @@ class PrometheusSource:
     def poll(self, now: int, time_is_left: Callable[[], bool]) -> Poll:
         try:
             self._last = self._poll(now, time_is_left)
+            self._failed_polls, self._next_look = 0, -math.inf
         except PrometheusError as error:
             self._answered_at = None
+            self._back_off()
             self._last = replace(self._last, notices=(str(error),), prometheus_up=False)
         return self._last
 
     def has_news(self) -> bool:
+        if time.monotonic() < self._next_look:
+            return False
         try:
             changed = self._directory.has_changed(time.time())
         except PrometheusError:
+            self._back_off()
             return bool(self._last.prometheus_up)
         return changed or not self._last.prometheus_up or not self._history_is_complete
 
     def records(self) -> list[Record]:
         return self._archive.settled_records()
 
+    def _back_off(self) -> None:
+        """With jitter, so that shards and replicas do not all come back at once."""
+        longest = min(FIRST_RETRY_SECONDS * 2 ** min(self._failed_polls, 10), self._config.refresh)
+        self._next_look = time.monotonic() + random.uniform(longest / 2, longest)
+        self._failed_polls += 1
+
+    def _is_ours(self, host: Host) -> bool:
+        is_summed = self._shard.count > 1 and host.instance in self._config.groups
+        return self._shard.owns(host.key) and (is_summed or not is_total(host))
+
+    def _result(self, found: list[HostHistory], notices: list[str], prometheus_up: bool) -> Poll:
+        hosts = tuple(history for history in found if not is_total(history.host))
+        totals = tuple(history for history in found if is_total(history.host))
+        return Poll(hosts, tuple(notices), prometheus_up, totals if self._shard.count > 1 else None)
+
     def _poll(self, now: int, time_is_left: Callable[[], bool]) -> Poll:
         archive, last = self._archive, now // self._config.step
         partial_before = self._client.partial_answers
         machines, notices = self._machines(now)
+        if len(machines) > self._config.max_hosts:
+            refusal = (
+                f"{len(machines):,} hosts match, and max_hosts is {self._config.max_hosts:,}; "
+                "narrow the selector, split the fleet with --shard, or raise max_hosts"
+            )
+            return replace(self._last, notices=(refusal,), prometheus_up=True)
         if self._client.partial_answers == partial_before:
             archive.reopen_partial_answers()
         archive.add(machines, last)
@@ -69,17 +110,13 @@ class PrometheusSource:
             self._is_first_poll = False
         notices += self._fetch_older(machines, last, time_is_left)
 
-        histories = {}
-        for key, record in list(archive.records.items()):
-            record = archive.records[key] = record.trimmed(
-                last, self._config.capacity, self._config.step
+        archive.trim(last)
+        histories = {
+            key: self._history(
+                record, now, machines.get(key), heads.get(key), readings.get(key, {})
             )
-            conditions = _conditions(readings.get(key, {}))
-            head = heads.get(key)
-            if head and len(record.piece.load) <= 1:
-                head = _with_run_queue(head, readings.get(key, {}))
-            sample_time = machines[key].sample_time if key in machines else math.inf
-            histories[key] = record.history(self._config.step, now, head, sample_time, conditions)
+            for key, record in archive.records.items()
+        }
         in_full = self._client.partial_answers == partial_before
         present = self._without_gone(histories, machines, now, in_full)
 
@@ -90,7 +127,20 @@ class PrometheusSource:
         elif self._history_is_complete and not self._history_was_announced:
             log.info("found %s", history_found(present, self._config))
             self._history_was_announced = True
-        return Poll(tuple(present), (*notices, *counter_notices(present)), prometheus_up=True)
+        return self._result(present, notices + counter_notices(present), prometheus_up=True)
+
+    def _history(
+        self,
+        record: Record,
+        now: int,
+        machine: Machine | None,
+        head: Piece | None,
+        readings: Mapping[str, float],
+    ) -> HostHistory | None:
+        if head and len(record.piece.load) <= 1:
+            head = _with_run_queue(head, readings)
+        sample_time = machine.sample_time if machine else math.inf
+        return record.history(self._config.step, now, head, sample_time, _conditions(readings))
 
     def _machines(self, now: int) -> tuple[Machines, list[str]]:
         """Those that report, and those that have stopped and are not yet gone."""
@@ -99,6 +149,7 @@ class PrometheusSource:
             for target in machine.targets:
                 if target.host.key != key:  # it may have passed for a host of its own
                     self._forget(target.host.key)
+        machines = self._shard.share_of(machines, self._config)
         known = set(self._archive.records)
         if self._is_first_poll:
             states = self._config.states
@@ -148,6 +199,8 @@ class PrometheusSource:
 
     def _nothing_found(self, machines: Machines) -> str:
         if not any(machine.live for machine in machines.values()):
+            if self._directory.live_series:
+                return f"none of the hosts falls to shard {self._shard.number}; use fewer shards"
             return self._directory.nothing_found()
         return "hosts were found, but none has a load that is a number; check the `load` query"
 

@@ -45,7 +45,7 @@ class Directory:
         self._queries = [queries for queries in queries_of(config) if "hosts" in queries]
         self._targets: dict[tuple[Source, HostKey], Target] = {}
         self._first_look = math.inf
-        self._live_series = 0
+        self.live_series = 0
 
     def look(self, now: float) -> list[Target]:
         answers = [
@@ -62,7 +62,7 @@ class Directory:
             if max(target.sample_time, self._first_look) > horizon
         }
         self.notices = []
-        self._live_series = sum(len(results) for _, results in answers)
+        self.live_series = sum(len(results) for _, results in answers)
         for queries, results in answers:
             claims = defaultdict(list)
             for labels, _, values in results:
@@ -76,7 +76,7 @@ class Directory:
 
     def has_changed(self, now: float) -> bool:
         counts = (self._client.instant(f"count({q.promql('hosts')})", now) for q in self._queries)
-        return sum(one.values[0] for results in counts for one in results) != self._live_series
+        return sum(one.values[0] for results in counts for one in results) != self.live_series
 
     def reporting_since(self, seconds: int, now: float) -> set[HostKey]:
         return {

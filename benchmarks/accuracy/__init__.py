@@ -1,0 +1,1 @@
+"""How `auto` does on the real traces, beside its peers."""

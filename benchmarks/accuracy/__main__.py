@@ -1,0 +1,24 @@
+"""python -m benchmarks.accuracy DATA_FOLDER [PART]..."""
+
+from pathlib import Path
+
+import click
+
+from benchmarks.accuracy.alarms import alarm_tables
+from benchmarks.accuracy.cost import cost_table
+from benchmarks.accuracy.errors import error_tables
+
+PARTS = {"errors": error_tables, "alarms": alarm_tables, "cost": cost_table}
+
+
+@click.command()
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("parts", type=click.Choice(list(PARTS)), nargs=-1)
+def main(data: Path, parts: tuple[str, ...]) -> None:
+    """Print the tables of docs/accuracy.md. DATA is the folder that holds load/."""
+    for part in parts or PARTS:
+        PARTS[part](data / "load")
+
+
+if __name__ == "__main__":
+    main()

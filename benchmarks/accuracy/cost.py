@@ -1,0 +1,38 @@
+"""CPU time of `auto` for a host, on one core."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.accuracy.errors import read_family
+from benchmarks.fleets import STEP, large_fleet
+from benchmarks.markdown import print_table
+from loadseer.config.loading import load_config
+from loadseer.engine import BATCH, Engine
+from loadseer.history.host import HostHistory
+
+HOSTS = 1000
+CYCLES = 13  # one of which adds a trial
+
+
+def cost_table(folder: Path) -> None:
+    fleets = {
+        f"{HOSTS:,} hosts": large_fleet(folder, HOSTS, 30 * 288 + CYCLES, end=1_700_006_400),
+        "`batch`, with tasks": read_family(folder, "batch").hosts,
+    }
+    print_table(
+        "CPU ms for a host with 30 days of history; Chronos-2 takes about 190",
+        ["Fleet", "A forecast", "The first after a start"],
+        ([name, *_milliseconds(fleet)] for name, fleet in fleets.items()),
+    )
+
+
+def _milliseconds(fleet: Sequence[HostHistory]) -> list[str]:
+    engine, spent = Engine(load_config(None, history="30d")), []
+    for steps_left in range(CYCLES, -1, -1):
+        origin = fleet[0].origin - steps_left * STEP
+        started = time.process_time()
+        for first in range(0, len(fleet), BATCH):
+            engine.predict("auto", engine.past(fleet[first : first + BATCH], "load", origin))
+        spent.append(1000 * (time.process_time() - started) / len(fleet))
+    return [f"{sum(spent[1:]) / CYCLES:.2f}", f"{spent[0]:.0f}"]

@@ -1,0 +1,1 @@
+"""The sidecar on large fleets, and over a long time."""

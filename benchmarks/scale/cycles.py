@@ -1,0 +1,83 @@
+"""Forecasting and rendering, without the fetching."""
+
+import time
+import tracemalloc
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.fleets import STEP, large_fleet
+from benchmarks.markdown import print_table
+from benchmarks.scale.memory import resident
+from loadseer.config.loading import load_config
+from loadseer.config.schema import Config
+from loadseer.engine import Engine
+from loadseer.history.host import HostHistory
+from loadseer.history.tasks import TaskKind, Tasks
+from loadseer.publishing.gauges import render_forecasts
+
+LEAN = Path(__file__).parents[2] / "examples/large-fleet.yml"
+END = 1_700_006_400
+DAY = 288
+CYCLES = 13  # one of which adds a trial
+
+
+def steady_cycle(folder: Path) -> None:
+    config, fleet = load_config(LEAN), large_fleet(folder, 10_000, 30 * DAY + CYCLES, END)
+    engine, seconds = Engine(config), []
+    for steps_left in range(CYCLES, -1, -1):
+        started = time.process_time()
+        gauges = _cycle(engine, fleet, END - steps_left * STEP)
+        seconds.append(time.process_time() - started)
+    first, *steady = seconds
+    print(
+        f"{len(fleet):,} hosts, {gauges.count(b'instance=') / len(fleet):.1f} series each: a cycle "
+        f"takes {np.mean(steady):.1f} s of CPU, {max(steady):.1f} s at most, and {first:.0f} s "
+        f"the first time; {resident(peak=True)} MiB at the peak"
+    )
+
+
+def tenfold(folder: Path) -> None:
+    def fleet(hosts: int, days: int, tasks: int = 0) -> list[HostHistory]:
+        histories = large_fleet(folder, hosts, days * DAY, END)
+        return [replace(one, tasks=_tasks(tasks, days)) if tasks else one for one in histories]
+
+    pairs = {
+        "100 to 1,000 hosts": ((100, 9), (1000, 9)),
+        "9 to 90 days": ((100, 9), (100, 90)),
+        "1,000 to 10,000 tasks a host": ((10, 30, 1000), (10, 30, 10_000)),
+    }
+    config, rows = load_config(None).model_copy(update={"compare": ()}), []
+    for name, sizes in pairs.items():
+        small, large = (_cost(config, fleet(*size)) for size in sizes)
+        rows.append([name, *(f"{b / a:.1f}" for a, b in zip(small, large, strict=True))])
+    print_table("A steady cycle, with ten times as much", ["From", "Time", "Memory"], rows)
+
+
+def _cycle(engine: Engine, fleet: Sequence[HostHistory], now: int) -> bytes:
+    outlook = engine.outlook([replace(one, origin=now, data_time=now) for one in fleet], now)
+    return render_forecasts(outlook, engine.config)
+
+
+def _cost(config: Config, fleet: Sequence[HostHistory]) -> tuple[float, float]:
+    engine, seconds = Engine(config), []
+    for _ in range(4):
+        started = time.process_time()
+        _cycle(engine, fleet, END)
+        seconds.append(time.process_time() - started)
+    tracemalloc.start()
+    _cycle(engine, fleet, END)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return min(seconds), peak + sum(one.load.values.nbytes for one in fleet)
+
+
+def _tasks(count: int, days: int) -> Tasks:
+    random = np.random.default_rng(0)
+    start = np.sort(random.uniform(END - days * 86400, END, count))
+    lengths = random.lognormal(7.5, 1, count)
+    kinds = tuple(TaskKind(f"user-{n % 10}", f"program-{n}") for n in range(count // 20))
+    kind = random.integers(len(kinds), size=count)
+    return Tasks(kinds, kind, start, start, start + lengths, np.ones(count), lengths)

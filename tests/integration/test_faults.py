@@ -1,0 +1,102 @@
+"""Real processes that are stopped, killed or given a bad state folder."""
+
+import random
+import subprocess
+import sys
+import time
+
+import pytest
+import requests
+
+from loadseer.history import store as store_module
+from loadseer.history.store import Store
+from tests.integration.commands import loadseer, sidecar
+from tests.programs import ROOT, eventually, free_address, running
+from tests.prometheus import prometheus, scrape_job
+
+SAVING_FOR_EVER = """
+import itertools, pathlib, sys
+from loadseer.history.record import Piece, Record
+from loadseer.history.host import Host
+from loadseer.history.store import Store
+from tests.builders import series
+with Store(pathlib.Path(sys.argv[1]), "history") as store:
+    for round in itertools.count():
+        store.save([Record(Host(str(n)), Piece(series([round] * 9000))) for n in range(30)])
+        print(flush=True)
+"""
+DYING_WORKER = """
+import loadseer.cli, loadseer.service
+loadseer.service.Service.run = lambda self, stop: None
+loadseer.cli.main()
+"""
+
+
+def test_forecasts_stay_and_turn_stale_while_prometheus_is_down_and_then_recover(tmp_path):
+    (tmp_path / "c.yml").write_text("step: 2s\nhistory: 10m\nstates: {warm_up_steps: 2}\n")
+    exporter, address = free_address(), free_address()
+    server = {"jobs": [scrape_job("host", exporter)], "address": address}
+    serve = ["serve", "--prometheus", f"http://{address}", "--config", tmp_path / "c.yml"]
+    with running("loadseer-exporter", f"--web.listen-address={exporter}"), sidecar(*serve) as serve:
+        with prometheus(tmp_path, **server):
+            serve.scrape_with("loadseer_forecast_info", state="ok")
+        scrape = serve.scrape_with("loadseer_forecast_info", state="stale")
+        assert scrape.value("loadseer_prometheus_up") == 0
+        assert scrape.select("loadseer_forecast_load", horizon="2m")
+        assert serve.forecast()["age_seconds"] > 6
+        assert serve.get("/-/healthy").ok
+        with prometheus(tmp_path, **server):
+            serve.scrape_with("loadseer_forecast_info", state="ok")
+        assert "Prometheus answers again" in serve.log
+
+
+def test_kill_9_in_the_middle_of_saving_leaves_a_whole_file_and_no_lock(tmp_path):
+    moments = random.Random(0)
+    for _ in range(4):
+        command = [sys.executable, "-c", SAVING_FOR_EVER, tmp_path]
+        with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as saver:
+            assert saver.stdout.readline()
+            time.sleep(moments.uniform(0, 0.05))
+            saver.kill()
+        with Store(tmp_path, "history") as store:
+            loads = [record.piece.load.values for record in store.load()]
+        assert (len(loads), len({value for values in loads for value in values})) == (30, 1)
+
+
+@pytest.fixture
+def newer_state(tmp_path, monkeypatch):
+    with sidecar("serve", "--prometheus=http://127.0.0.1:1", "--state-dir", tmp_path):
+        pass
+    monkeypatch.setattr(store_module, "FORMAT", store_module.FORMAT + 1)
+    for name in ("this-host-300s", next(tmp_path.glob("prometheus-*")).stem):
+        with Store(tmp_path, name) as store:
+            store.save([])
+    before = {path: path.read_bytes() for path in tmp_path.glob("*.npz")}
+    yield tmp_path
+    assert {path: path.read_bytes() for path in tmp_path.glob("*.npz")} == before
+
+
+def test_after_a_rollback_serve_warns_and_up_refuses(newer_state):
+    with sidecar("serve", "--prometheus=http://127.0.0.1:1", "--state-dir", newer_state) as serve:
+        assert "newer loadseer" in serve.log
+    refusal = loadseer("up", "--state-dir", newer_state, "--web.listen-address=127.0.0.1:0")
+    assert (refusal.returncode, "newer loadseer" in refusal.stderr) == (1, True)
+
+
+def test_a_state_file_that_cannot_be_written_stops_no_forecast(tmp_path):
+    (tmp_path / "c.yml").write_text("refresh: 1s\n")
+    (tmp_path / "this-host-300s.draft").mkdir()
+    with sidecar("up", "--state-dir", tmp_path, "--config", tmp_path / "c.yml") as up:
+        eventually(lambda: up.scrape().value("loadseer_failures_total", stage="state"))
+        assert (up.forecast()["state"], up.get("/-/healthy").ok) == ("warming_up", True)
+        assert up.log.count("cannot save") == 1
+
+
+def test_a_dead_worker_fails_the_health_probe():
+    address = free_address()
+    serve = ["serve", "--prometheus=http://127.0.0.1:1", f"--web.listen-address={address}"]
+    with running(sys.executable, "-c", DYING_WORKER, *serve):
+        eventually(
+            lambda: requests.get(f"http://{address}/-/healthy", timeout=60).status_code == 503
+        )
+        assert requests.get(f"http://{address}/metrics", timeout=60).ok
