@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,6 @@ from loadseer.publishing.axes import time_ticks, value_label, value_ticks
 LEAST_FUTURE = 25  # percent of the width, however long the past is
 MOST_POINTS = 600
 TIME_TICKS = 8  # at most, over the whole width
-_CLEARANCE = 6  # percent of the width, between two time labels
 
 
 class Curve(NamedTuple):
@@ -33,8 +32,8 @@ def ahead(band: Floats, first_time: float, step: int) -> Curve:
     return Curve(first_time + step * np.arange(band.shape[1], dtype=float), band)
 
 
-def peaks(curve: Curve) -> Curve:
-    """A long curve, thinned to the highest of each few points, so that no overload is lost."""
+def _peaks(curve: Curve) -> Curve:
+    """The highest of each few points, so that no overload is lost."""
     size = math.ceil(len(curve.times) / MOST_POINTS)
     values = np.nan_to_num(curve.values, nan=-1)
     padded = np.pad(values, (0, -len(values) % size), constant_values=-1)
@@ -54,6 +53,7 @@ class Chart:
     end: float
     levels: list[float]  # of the grid lines
     threshold: float  # NaN if there is none
+    thinned: bool  # `actual` holds only its peaks
 
     @classmethod
     def of(
@@ -65,7 +65,9 @@ class Chart:
         # A threshold far above the load would flatten it.
         levels = value_ticks(max(highest, threshold) if threshold <= 3 * highest else highest)
         end = max(curve.times[-1] for curve in (actual, *forecasts))
-        return cls(actual, forecasts, actual.times[0], origin, end, levels, threshold)
+        thinned = len(actual.times) > MOST_POINTS
+        start, actual = actual.times[0], _peaks(actual) if thinned else actual
+        return cls(actual, forecasts, start, origin, end, levels, threshold, thinned)
 
     @property
     def origin_x(self) -> float:
@@ -99,9 +101,7 @@ class Chart:
             ticks += time_ticks(self.origin, self.end, most_ahead)
         else:
             ticks = time_ticks(self.start, self.end, TIME_TICKS)
-        placed = [(float(self.x(time)), label) for time, label in ticks]
-        followed = pairwise([*placed, (math.inf, "")])
-        return [tick for tick, (next_x, _) in followed if next_x - tick[0] >= _CLEARANCE]
+        return [(float(self.x(time)), label) for time, label in ticks]
 
     @property
     def actual_path(self) -> str:

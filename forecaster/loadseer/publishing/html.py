@@ -11,6 +11,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from loadseer.config.values import format_span
+from loadseer.publishing.axes import spaced
 from loadseer_exporter import __version__
 
 UNKNOWN = "\N{EN DASH}"
@@ -81,7 +82,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {
-    one.__name__: one for one in (amount, clock, counted, duration, percent, period, utc)
+    one.__name__: one for one in (amount, clock, counted, duration, percent, period, spaced, utc)
 }
 _TEMPLATES.filters["span"] = format_span
 _TEMPLATES.tests["known"] = math.isfinite

@@ -10,7 +10,7 @@ from loadseer.history.host import HostHistory, Signal
 from loadseer.outlook import SignalOutlook
 from loadseer.overload import OverloadRisk
 from loadseer.publishing.axes import DAY
-from loadseer.publishing.chart import Chart, ahead, measured, peaks
+from loadseer.publishing.chart import Chart, ahead, measured
 from loadseer.publishing.html import amount, percent
 
 HORIZONS_OF_HISTORY = 3  # in the shortest range
@@ -39,7 +39,7 @@ def forecast_chart(
     origin, last = history.origin, math.ceil(history.origin / step)
     actual = measured(history.series(signal), last - math.ceil(seconds / step), last, step, origin)
     threshold = risk.threshold if risk else math.nan
-    return Chart.of(peaks(actual), [ahead(forecast.band, origin, step)], origin, threshold)
+    return Chart.of(actual, [ahead(forecast.band, origin, step)], origin, threshold)
 
 
 def record_chart(

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from loadseer.config.schema import Config
@@ -81,6 +81,7 @@ def _whole_number(text: str) -> int:
 def _sparkline(host: HostOutlook, config: Config) -> Chart:
     signal, seconds = host.overload_signal, 2 * config.steps_ahead * config.step
     forecast = host.signals[signal]
-    return charts.forecast_chart(
-        host.history, signal, forecast, seconds, config.step, host.overload
-    )
+    risk = host.overload
+    chart = charts.forecast_chart(host.history, signal, forecast, seconds, config.step, risk)
+    # With no axis to read, the threshold is what gives a scale: an idle host should look idle.
+    return replace(chart, levels=[max(chart.levels[-1], risk.threshold)]) if risk else chart

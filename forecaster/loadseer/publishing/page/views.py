@@ -96,8 +96,11 @@ def _group_view(
 def _host_view(host: HostOutlook, query: Query, config: Config) -> View:
     history, main = host.history, host.overload_signal
     ranges, chosen = _ranges(history, query, config)
-    risks = {signal: host.overload if signal == main else None for signal in (main, *host.signals)}
-    tasks = running_tasks(history, config)
+    drawn = []
+    for signal in dict.fromkeys((main, *host.signals)):
+        forecast, risk = host.signals[signal], host.overload if signal == main else None
+        chart = charts.forecast_chart(history, signal, forecast, chosen, config.step, risk)
+        drawn.append((signal, chart, charts.readings(chart, risk)))
     return "host.html", {
         "host": host,
         "standing": standing.standing_of(host),
@@ -106,20 +109,11 @@ def _host_view(host: HostOutlook, query: Query, config: Config) -> View:
         "labels": {k: v for k, v in history.host.labels.items() if k in config.copy_labels},
         "ranges": ranges,
         "chosen_range": chosen,
-        "charts": [
-            (
-                signal,
-                charts.forecast_chart(
-                    history, signal, host.signals[signal], chosen, config.step, risk
-                ),
-                risk,
-            )
-            for signal, risk in risks.items()
-        ],
+        "charts": drawn,
         "record": charts.record_chart(history, main, host.signals[main], config.step),
         "share": share_of(host, config.step),
         "noticeable": NOTICEABLE,
-        "tasks": tasks,
+        "tasks": running_tasks(history, config),
         "most_tasks": MOST_TASKS,
     }
 

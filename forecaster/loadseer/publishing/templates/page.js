@@ -16,9 +16,7 @@ function refreshIn(milliseconds, action = refresh) {
 
 function keepFresh() {
   refreshIn(1000 * $("[data-refresh]").dataset.refresh, () =>
-    document.hidden || String(getSelection()) && !document.activeElement.matches("input")
-      ? keepFresh() // nobody is looking, or text is being copied
-      : refresh(),
+    document.hidden ? keepFresh() : refresh(),
   );
 }
 
@@ -44,20 +42,23 @@ async function refresh() {
 
 function adopt(page) {
   const focused = document.activeElement;
-  const twin = (element) => element.getAttribute("href") ?? element.getAttribute("aria-label");
+  const keyOf = (element) => element.getAttribute("href") ?? element.getAttribute("aria-label");
+  const isReadByKeys = !pointer && focused.matches(".read");
   const scrolled = all(".scroll").map((element) => element.scrollLeft);
   document.title = page.title;
   for (const fresh of all("[data-live]", page)) {
-    $(`[data-live="${fresh.dataset.live}"]`)?.replaceWith(fresh.cloneNode(true));
+    const old = $(`[data-live="${fresh.dataset.live}"]`);
+    if (old && !old.isEqualNode(fresh)) old.replaceWith(fresh.cloneNode(true));
   }
   const [view, freshView] = [$("[data-view]"), $("[data-view]", page)];
   if (view.dataset.view !== freshView.dataset.view) view.replaceWith(freshView);
 
   all(".scroll").forEach((element, place) => (element.scrollLeft = scrolled[place] ?? 0));
   if (!focused.isConnected) {
-    all("a, .chart").find((one) => twin(one) === twin(focused))?.focus({ preventScroll: true });
+    all("a, .chart").find((one) => keyOf(one) === keyOf(focused))?.focus({ preventScroll: true });
   }
   pointAt(pointer);
+  if (isReadByKeys && $(".chart:focus")) showReading($(".chart:focus"), shownPlace);
 }
 
 function show(url, delay = 0) {
@@ -107,9 +108,9 @@ function hideReading() {
 }
 
 function showReading(chart, place) {
-  const [x, y, time, lines] = readingsOf(chart)[place];
+  shownPlace = Math.max(Math.min(place, readingsOf(chart).length - 1), 0);
+  const [x, y, time, lines] = readingsOf(chart)[shownPlace];
   hideReading();
-  shownPlace = place;
   chart.classList.add("read");
   for (const name of ["x1", "x2"]) $(".cursor line", chart).setAttribute(name, `${x}%`);
   $(".cursor circle", chart).setAttribute("cx", `${x}%`);
@@ -149,6 +150,6 @@ addEventListener("keydown", (event) => {
   const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (!chart || !move) return pointAt(null);
   event.preventDefault();
-  const last = readingsOf(chart).length - 1;
-  showReading(chart, chart.matches(".read") ? Math.max(Math.min(shownPlace + move, last), 0) : last);
+  pointer = null;
+  showReading(chart, chart.matches(".read") ? shownPlace + move : Infinity);
 });

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
-WEEKS = 3
+WEEKS = 3  # of history, at the start
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,8 @@ class Simulation:
     def load(self, ends: Floats, seconds: float) -> Floats:
         """The load average trails the run queue by about a minute, and counts blocked threads."""
         busy = self.run_queue(ends - MINUTE, seconds)
-        return busy + self.machine.blocked * np.minimum(busy / self.machine.services, 1.5)
+        blocked: Floats = self.machine.blocked * np.minimum(busy / self.machine.services, 1.5)
+        return busy + blocked
 
     def tasks(self, now: float) -> Tasks:
         """As an exporter would have seen them by `now`: on a full machine, with fewer cores."""
@@ -74,7 +75,9 @@ def _day(machine: Machine, began: float, day: int) -> _Day:
     minutes = day * DAY + np.arange(0.0, DAY, MINUTE)
     noise = np.convolve(random.normal(0, 0.05, len(minutes)), _FADING)[: len(minutes)]
     services = machine.services * _pace(minutes, machine.daily_swing) * np.exp(noise)
-    programs, starts, ends = [np.empty(0, int)], [np.empty(0)], [np.empty(0)]
+    programs: list[Ints] = [np.empty(0, int)]
+    starts: list[Floats] = [np.empty(0)]
+    ends: list[Floats] = [np.empty(0)]
     for number, program in enumerate(machine.programs):
         start = np.repeat(_starts(program, began, day, random), program.copies)
         programs.append(np.full(len(start), number))

@@ -14,7 +14,10 @@ from loadseer.sources.demo.fleet import MACHINES, MINUTE
 from loadseer.sources.demo.simulation import Simulation
 
 MARK = "synthetic"  # a label on every host
-NOTICE = "Demo: these hosts, their history and their tasks are synthetic. The forecaster is real."
+NOTICE = (
+    "Demo: these hosts and their tasks are synthetic, and more regular than real ones. "
+    "The forecaster is real."
+)
 GROUPED_TEAMS = ("data", "research", "web")
 
 
