@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint programs
+.PHONY: run test test-deployment lint programs
 
 run: .venv/run.stamp
 	$(BIN)/loadseer up $(ARGS)
 
 test: .venv/dev.stamp programs
 	$(BIN)/pytest $(ARGS)
+
+test-deployment: .venv/dev.stamp programs
+	@scripts/fetch-deploy-tools.sh
+	$(BIN)/pytest tests/deployment/slow $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

@@ -19,7 +19,8 @@ if [ ! -x "$tools/conda/bin/buildah" ]; then
         fail "micromamba fetches buildah, Compose and Kubernetes. Cure: put micromamba on PATH."
     echo "Fetching buildah, Compose and Kubernetes into .tools/deployment/"
     micromamba create --quiet --yes --prefix "$tools/conda" --channel conda-forge \
-        buildah=1.43 docker-compose=5 etcd=3 kubernetes-client=1.34 kubernetes-server=1.34
+        buildah=1.43 docker-compose=5 etcd=3 kubernetes-client=1.34 kubernetes-server=1.34 \
+        prometheus=2.34
 fi
 
 [ -x "$tools/debian/usr/bin/strace" ] ||

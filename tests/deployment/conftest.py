@@ -1,0 +1,1 @@
+collect_ignore = ["slow"]  # `make test-deployment` runs those

@@ -1,0 +1,233 @@
+"""The manifests in a real API server, whose controllers make the pods. No node runs them."""
+
+import contextlib
+import json
+import re
+import secrets
+import shutil
+import subprocess
+
+import pytest
+import requests
+import yaml
+
+from tests.deployment.files import KUBERNETES, parse, read_yaml
+from tests.deployment.slow.tools import BIN, attempt, output_of
+from tests.programs import eventually, free_address, running
+from tests.prometheus import Prometheus
+
+NODES = [
+    {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": {"kubernetes.io/os": system}},
+        "spec": {"taints": [{"key": "reserved", "effect": "NoSchedule"}]},
+    }
+    for name, system in [("node-a", "linux"), ("node-b", "linux"), ("node-c", "windows")]
+]
+
+
+class Cluster:
+    def __init__(self, folder, url):
+        self.folder, self.url = folder, url
+        self.kubeconfig = folder / "kubeconfig"
+        self._command = [BIN / "kubectl", "--kubeconfig", self.kubeconfig, "--cache-dir", folder]
+
+    def attempt(self, *arguments, **options):
+        return attempt(*self._command, *arguments, **options)
+
+    def kubectl(self, *arguments, **options):
+        return output_of(*self._command, *arguments, **options)
+
+    def get(self, *what):
+        return json.loads(self.kubectl("get", "-n", "loadseer", "-o", "json", *what))["items"]
+
+    def pods(self, name, count):
+        def all_there():
+            pods = self.get("pods", "-l", f"app.kubernetes.io/name={name}")
+            return len(pods) == count and pods
+
+        return eventually(all_there)
+
+
+def write_credentials(cluster):
+    token = secrets.token_hex()
+    (cluster.folder / "tokens.csv").write_text(f"{token},admin,1,system:masters\n")
+    output_of("openssl", "genrsa", "-out", cluster.folder / "sa.key", 2048)
+    server = {"server": cluster.url, "certificate-authority": "certs/apiserver.crt"}
+    settings = {
+        "clusters": [{"name": "test", "cluster": server}],
+        "users": [{"name": "test", "user": {"token": token}}],
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        "current-context": "test",
+    }
+    cluster.kubeconfig.write_text(yaml.safe_dump(settings))
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    store, peers = f"http://{free_address()}", f"http://{free_address()}"
+    address = free_address()
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"), f"https://{address}")
+    write_credentials(cluster)
+    with contextlib.ExitStack() as stack:
+
+        def start(name, flags):
+            quiet = {"cwd": cluster.folder, "stderr": subprocess.DEVNULL}
+            stack.enter_context(running(str(BIN / name), *flags.split(), **quiet))
+
+        start(
+            "etcd",
+            f"""--listen-client-urls={store} --advertise-client-urls={store}
+            --listen-peer-urls={peers} --initial-advertise-peer-urls={peers}
+            --initial-cluster=default={peers}""",
+        )
+        start(
+            "kube-apiserver",
+            f"""--etcd-servers={store} --bind-address=127.0.0.1 --advertise-address=127.0.0.1
+            --secure-port={address.partition(":")[2]} --endpoint-reconciler-type=none
+            --cert-dir=certs --token-auth-file=tokens.csv --authorization-mode=RBAC
+            --service-account-key-file=sa.key --service-account-signing-key-file=sa.key
+            --service-account-issuer=test --service-cluster-ip-range=10.0.0.0/24""",
+        )
+        eventually(lambda: cluster.attempt("get", "--raw", "/readyz").returncode == 0, 180)
+        start(
+            "kube-controller-manager",
+            """--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false
+            --controllers=daemonset,statefulset,serviceaccount""",
+        )
+        cluster.kubectl("create", "-f", "-", input=yaml.safe_dump_all(NODES))
+        yield cluster
+
+
+def deploy(cluster, folder=KUBERNETES):
+    """From nothing, so that every pod is of these manifests."""
+    everything = ["daemonsets,statefulsets,pods", "--all", "--force", "--grace-period=0"]
+    cluster.kubectl("delete", "-n", "loadseer", *everything)
+    cluster.kubectl("apply", "--validate=strict", "--warnings-as-errors", "-k", folder)
+
+
+def with_components(folder):
+    """A copy, with the components' lines uncommented as a user would."""
+    shutil.copytree(KUBERNETES, folder, dirs_exist_ok=True)
+    path = folder / "kustomization.yaml"
+    path.write_text(re.sub(r"(?m)^# (components:|  - )", r"\1", path.read_text()))
+    return folder
+
+
+def options_of(pod):
+    """What its program would make of its arguments, once a kubelet has filled them in."""
+    labels = pod["metadata"]["labels"]
+    fields = {f"metadata.labels['{name}']": value for name, value in labels.items()}
+    fields["spec.nodeName"] = node_of(pod)
+    (container,) = pod["spec"]["containers"]
+    variables = {
+        one["name"]: fields[one["valueFrom"]["fieldRef"]["fieldPath"]]
+        for one in container.get("env", [])
+    }
+    command = container["command"] + container["args"]
+    return parse([re.sub(r"\$\((\w+)\)", lambda name: variables[name[1]], one) for one in command])
+
+
+def node_of(pod):
+    """The one that a DaemonSet's pod is tied to."""
+    if affinity := pod["spec"].get("affinity"):
+        required = affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+        return required["nodeSelectorTerms"][0]["matchFields"][0]["values"][0]
+    return None
+
+
+def volume_at(pod, path):
+    (container,) = pod["spec"]["containers"]
+    (name,) = (one["name"] for one in container["volumeMounts"] if one["mountPath"] == str(path))
+    return next(volume for volume in pod["spec"]["volumes"] if volume["name"] == name)
+
+
+def test_each_linux_node_gets_an_exporter_that_sees_it_and_knows_its_name(cluster):
+    deploy(cluster)
+    pods = cluster.pods("loadseer-exporter", 2)
+    assert {options_of(pod)["nodename"] for pod in pods} == {"node-a", "node-b"}
+    options = options_of(pods[0])
+    assert not options["watch_tasks"]
+    assert pods[0]["spec"]["hostPID"]
+    assert volume_at(pods[0], options["procfs"])["hostPath"]["path"] == "/proc"
+    cgroups = options["procfs"].parent / "sys/fs/cgroup"
+    assert volume_at(pods[0], cgroups)["hostPath"]["path"] == "/sys/fs/cgroup"
+
+
+def test_the_sidecar_finds_its_settings_and_each_service_its_pods(cluster):
+    deploy(cluster)
+    (pod,) = cluster.pods("loadseer", 1)
+    config = options_of(pod)["config_path"]
+    files = {one["metadata"]["name"]: one["data"] for one in cluster.get("configmaps")}
+    assert config.name in files[volume_at(pod, config.parent)["configMap"]["name"]]
+    selectors = {
+        one["metadata"]["name"]: one["spec"]["selector"] for one in cluster.get("services")
+    }
+    for name, count in [("loadseer", 1), ("loadseer-exporter", 2)]:
+        labels = cluster.pods(name, count)[0]["metadata"]["labels"]
+        assert selectors[name].items() <= labels.items()
+
+
+def test_the_components_turn_tasks_on_and_give_each_shard_a_pod_and_a_volume(cluster, tmp_path):
+    deploy(cluster, with_components(tmp_path))
+    exporter = cluster.pods("loadseer-exporter", 2)[0]
+    assert options_of(exporter)["watch_tasks"]
+    assert "emptyDir" in volume_at(exporter, options_of(exporter)["state_file"].parent)
+    assert volume_at(exporter, "/etc/machine-id")["hostPath"]["path"] == "/etc/machine-id"
+
+    pods = cluster.pods("loadseer", 3)
+    shards = [options_of(pod)["shard"] for pod in pods]
+    assert [(shard.number, shard.count) for shard in shards] == [(0, 3), (1, 3), (2, 3)]
+    states = [volume_at(pod, options_of(pod)["state_dir"]) for pod in pods]
+    assert len({state["persistentVolumeClaim"]["claimName"] for state in states}) == 3
+
+
+def test_the_sidecar_meets_the_restricted_standard_and_the_exporter_but_for_its_view(cluster):
+    deploy(cluster)
+    cluster.pods("loadseer", 1)
+    cluster.pods("loadseer-exporter", 2)
+    label = "pod-security.kubernetes.io/enforce=restricted"
+    result = cluster.attempt("label", "--dry-run=server", "--overwrite", "ns/loadseer", label)
+    faults = re.findall(r"^Warning: (loadseer\S*?)-\w+(?: \(.*\))?: (.*)", result.stderr, re.M)
+    assert faults == [("loadseer-exporter", "host namespaces, restricted volume types")]
+
+
+def test_the_server_would_refuse_a_misspelt_field(cluster):
+    text = cluster.kubectl("kustomize", KUBERNETES).replace("hostPID:", "hostPid:")
+    result = cluster.attempt("apply", "--dry-run=server", "--validate=strict", "-f-", input=text)
+    assert result.returncode == 1
+    assert "hostPid" in result.stderr
+
+
+def test_the_plain_scrape_configs_find_the_pods_and_name_an_exporter_after_its_node(
+    cluster, tmp_path
+):
+    deploy(cluster)
+    exporter, sidecar = cluster.pods("loadseer-exporter", 2)[0], cluster.pods("loadseer", 1)[0]
+    for pod in (exporter, sidecar):
+        name = pod["metadata"]["name"]
+        binding = {"apiVersion": "v1", "kind": "Binding", "metadata": {"name": name}}
+        binding["target"] = {"name": node_of(exporter)}
+        cluster.kubectl("create", "-n", "loadseer", "-f-", input=json.dumps(binding))
+        status = json.dumps({"status": {"podIP": "127.0.0.1"}})
+        cluster.kubectl(
+            "patch", "-n", "loadseer", "pod", name, "--subresource=status", "-p", status
+        )
+
+    jobs = read_yaml(KUBERNETES / "scrape-configs.yml")["scrape_configs"]
+    nobody = {"target_label": "__address__", "replacement": free_address()}
+    for job in jobs:
+        job["kubernetes_sd_configs"][0]["kubeconfig_file"] = str(cluster.kubeconfig)
+        job["relabel_configs"].append(nobody)  # the pods' ports may be anyone's here
+    settings = {"global": {"scrape_interval": "1s"}, "scrape_configs": jobs}
+    (tmp_path / "prometheus.yml").write_text(yaml.safe_dump(settings))
+    address = free_address()
+    server = Prometheus(f"http://{address}")
+    # conda-forge's, because Debian's is built without Kubernetes discovery.
+    with running(str(BIN / "prometheus"), f"--web.listen-address={address}", cwd=tmp_path):
+        eventually(lambda: requests.get(f"{server.url}/-/ready", timeout=60).ok)
+        eventually(lambda: len(server.query("up")) == 2)
+        targets = {labels["job"]: labels for labels, _ in server.query("up")}
+    assert targets["loadseer"]["pod"] == "loadseer-0"
+    assert targets["loadseer-exporter"]["instance"] == node_of(exporter)

@@ -1,0 +1,112 @@
+"""What can be checked with no container tool, and what `docker compose config` lets through."""
+
+import re
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+
+from loadseer.config.loading import load_config
+from tests.deployment.files import (
+    DOCKER,
+    KUBERNETES,
+    UNITS,
+    compose_services,
+    default_command,
+    mounts,
+    parse,
+    read_yaml,
+    unit_command,
+    unit_settings,
+)
+from tests.programs import ROOT, program
+
+SERVICES = compose_services()
+
+
+@pytest.mark.parametrize("name", ["loadseer", "loadseer-exporter"])
+def test_compose_kubernetes_and_systemd_give_flags_that_exist_and_agree_on_the_port(name):
+    manifest = KUBERNETES / ("sidecar.yaml" if name == "loadseer" else "exporter.yaml")
+    workload, service = yaml.safe_load_all(manifest.read_text())
+    (container,) = workload["spec"]["template"]["spec"]["containers"]
+    (port,) = container["ports"]
+    for command in (
+        SERVICES[name]["command"],
+        container["command"] + container["args"],
+        unit_command(DOCKER / f"systemd/{name}.service"),
+    ):
+        assert parse(command)["address"] == f":{port['containerPort']}"
+    # The monitors from `loadseer assets --format operator` look for these.
+    assert service["metadata"]["labels"]["app.kubernetes.io/name"] == name
+    assert service["spec"]["ports"][0]["name"] == port["name"] == "http"
+
+
+def test_the_images_own_command_can_be_reached_from_outside_the_container():
+    assert parse(default_command())["address"] == ":10461"
+
+
+def test_the_build_context_has_all_that_the_wheel_is_made_of():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    wheel = settings["tool"]["hatch"]["build"]["targets"]["wheel"]
+    needed = [settings["project"]["readme"], *wheel["packages"], *wheel["force-include"]]
+    let_in = re.findall("^!(.*)", (ROOT / ".dockerignore").read_text(), re.M)
+    assert {Path(path).parts[0] for path in needed} <= set(let_in)
+
+
+@pytest.mark.parametrize("service", SERVICES.values(), ids=SERVICES)
+def test_a_service_is_pinned_and_on_loopback_and_its_files_exist(service):
+    assert service["restart"] == "unless-stopped"
+    assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
+    if build := service.get("build"):
+        assert (DOCKER / build["context"] / build["dockerfile"]).is_file()
+    else:
+        assert re.fullmatch(r"\w+/\w+:v?\d+\.\d+\.\d+", service["image"])
+    for source in mounts(service).values():
+        if isinstance(source, Path) and source.is_relative_to(DOCKER):
+            assert source.exists()
+
+
+def test_grafana_finds_prometheus_and_the_dashboards():
+    mounted = mounts(SERVICES["grafana"])
+    (source,) = read_yaml(mounted["/etc/grafana/provisioning/datasources"] / "loadseer.yml")[
+        "datasources"
+    ]
+    assert source["url"] == load_config(DOCKER / "loadseer.yml").prometheus.url
+    (provider,) = read_yaml(mounted["/etc/grafana/provisioning/dashboards"] / "loadseer.yml")[
+        "providers"
+    ]
+    home = Path(SERVICES["grafana"]["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"])
+    assert (mounted[provider["options"]["path"]] / home.name).is_file()
+    assert str(home.parent) == provider["options"]["path"]
+
+
+def test_the_sidecars_settings_for_kubernetes_are_valid():
+    assert load_config(KUBERNETES / "loadseer.yml").prometheus.url
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("promtool", ["check", "config", "--syntax-only", DOCKER / "prometheus.yml"]),
+        ("amtool", ["check-config", DOCKER / "alertmanager.yml"]),
+    ],
+)
+def test_a_config_passes_its_own_tool(tool, arguments):
+    result = subprocess.run([program(tool), *arguments], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_hardening_leaves_the_exporter_its_view_of_the_host():
+    settings = unit_settings(DOCKER / "systemd/loadseer-exporter.service")
+    blinding = {"ProtectProc", "ProcSubset", "PrivatePIDs", "PrivateUsers", "ProtectHostname"}
+    assert not blinding & set(settings)
+    assert settings["ProtectControlGroups"] == ["yes"]  # read-only; `private` would hide them
+
+
+@pytest.mark.parametrize("unit", UNITS, ids=lambda unit: unit.name)
+def test_a_unit_keeps_its_state_in_the_one_folder_that_it_may_write_to(unit):
+    options = parse(unit_command(unit))
+    folder = options.get("state_dir") or options["state_file"].parent
+    assert folder == Path("/var/lib", *unit_settings(unit)["StateDirectory"])
