@@ -85,6 +85,8 @@ class AwakeThreads:
                     appetite = _appetite(state, before, counters, elapsed)
                     threads.append(Thread(pid, thread, state, weight, appetite))
                 self._counters[pid][thread] = counters
+        if math.isinf(elapsed) and not threads:  # the first look: most of these will never stir
+            del self._counters[pid]
         return threads
 
 

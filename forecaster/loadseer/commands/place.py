@@ -88,7 +88,8 @@ def place(
         }
         click.echo(json.dumps(report, indent=2))
     else:
-        click.echo(aligned(list(_rows(hosts, reserve))))
+        for line in aligned(list(_rows(hosts, reserve))).splitlines():
+            click.echo(line.rstrip())
 
 
 def _label_parameters(labels: Sequence[str]) -> dict[str, str]:

@@ -49,7 +49,7 @@ def rank(
     if not hosts:
         return []
     origins = np.array([[host.history.origin] for host in hosts])
-    cpus = np.array([[host.history.cpus] for host in hosts], float)
+    cpus = np.array([[host.history.cpus or math.nan] for host in hosts], float)
     # Hosts x steps. A forecast is the mean of the step that ends at its horizon.
     starts = origins + config.step * np.arange(config.steps_ahead)
     bands = np.array([host.signals.get("run_queue", host.load).band for host in hosts], float)
@@ -114,7 +114,7 @@ def _has_labels(host: Host, job: Job) -> bool:
 
 
 def _reason(host: HostOutlook, age: float, config: Config) -> str | None:
-    if math.isnan(host.history.cpus):
+    if not host.history.cpus > 0:
         return "unknown_cpus"
     if host.state == "stale" or age > config.states.stale_steps * config.step:
         return "stale"
