@@ -71,7 +71,7 @@ def _parse(path: Path | None, text: str) -> dict[str, Any]:
         settings = yaml.load(text, _StrictLoader) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        problem = re.sub(r" ?['\"].*", "", error.problem or "")  # it may quote a secret
+        problem = re.sub(r"(['\"]).{3,}\1", "...", error.problem or "")  # it may quote a secret
         raise UserError(
             f"{path}, line {line}: not valid YAML: {problem}; "
             "indent with spaces, give each key once, and quote values that hold : { or #"

@@ -51,6 +51,8 @@ AS_USERS_SAVE_IT = {
     "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
     "tabs and zones": "a\tb\tTimestamp\n1.5\t4.52\t2026-03-05T16:40:00+01:00\n"
     "2\t+Inf\t2026-03-05T15:45:00Z\n1234.5\t6\t5 March 2026 3:50 PM\n",
+    "remarks": f"time,a,note,b\n{T},1.5,checked,4.52\n{T + 300},2,,\n{T + 600},1234.5,,6\n",
+    "exponents": CLEAN.replace(str(T), "1.772725200E+09"),
     "two exports joined": CLEAN + CLEAN,
     "old Mac": CLEAN.replace("\n", "\r"),
 }
@@ -107,6 +109,7 @@ def test_a_later_date_settles_whether_the_day_comes_first(file):
         (CLEAN + "0,1,2\n", "line 5: from this time to that on line 4"),
         ("Time,a\n03/05/2026 15:40,1\n", "line 2: '03/05/2026 15:40' may start with the day or"),
         (f"Time;a\n{T};1,234\n", "line 2: '1,234' may have decimals or thousands"),
+        ("Time,a\n46086.65278,1\n", "line 2: 46086.65278 looks like a spreadsheet's count of days"),
         (CLEAN.encode("utf-16"), "line 1: not UTF-8 text; save it as UTF-8"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged gzip file"),
     ],

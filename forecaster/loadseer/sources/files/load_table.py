@@ -10,7 +10,7 @@ import numpy as np
 
 from loadseer.arrays import Floats, Ints
 from loadseer.history.series import Series
-from loadseer.sources.files.numbers import Numbers
+from loadseer.sources.files.numbers import MISSING, Numbers
 from loadseer.sources.files.table import Table
 from loadseer.sources.files.times import read_times
 from loadseer_exporter.errors import UserError
@@ -81,7 +81,12 @@ def _samples(
             yield host, Samples(lines[rows], times[rows], values[rows])
         return
 
-    places = [place for place, name in enumerate(table.columns) if name != time_column]
+    remarks = _columns_of_remarks(table)
+    places = [
+        place
+        for place, name in enumerate(table.columns)
+        if name != time_column and place not in remarks
+    ]
     numbers = Numbers(table, places)
     columns = np.empty((len(places), len(times)))
     for row, (line, cells) in enumerate(table.rows()):
@@ -91,6 +96,19 @@ def _samples(
             yield table.header[place], Samples(lines, times, values)
         elif not np.isnan(values).all():
             raise table.error(table.header_line, f"column {place + 1} has values; give it a name")
+
+
+def _columns_of_remarks(table: Table) -> set[int]:
+    """Those with words and never a digit."""
+    digitless, worded = set(range(len(table.header))), set[int]()
+    for _, cells in table.rows():
+        digitless = {place for place in digitless if not any(map(str.isdigit, cells[place]))}
+        worded |= {place for place in digitless if cells[place].lower() not in MISSING}
+        if not digitless:
+            break
+    for place in sorted(digitless & worded):
+        log.warning("%s: %r holds no numbers, so it is no host", table.path, table.header[place])
+    return digitless & worded
 
 
 def _shift(times: Floats, step: int, spacing: int) -> int:

@@ -13,7 +13,12 @@ from loadseer.sources.files.numbers import MISSING
 from loadseer.sources.files.table import Table
 
 LATEST = 1e11  # the year 5138: a larger count is of milliseconds
-_EPOCH = re.compile(r"\d+([.,]\d+)?|\d{1,3}(?P<mark>[.,' \u00a0\u202f])(\d{3}(?P=mark))+\d{3}")
+SERIAL_DAYS = (30_000, 80_000)  # 1982 to 2119, in a spreadsheet
+# With an exponent, only if no digit of the seconds has been rounded away.
+_EPOCH = re.compile(
+    r"\d+([.,]\d+)?|\d[.,]\d{9,}[eE]\+?\d\d?|"
+    r"\d{1,3}(?P<mark>[.,' \u00a0\u202f])(\d{3}(?P=mark))+\d{3}"
+)
 _YEAR_LAST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 _ISO_START = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -33,7 +38,14 @@ def read_times(table: Table, column: str, optional: bool = False) -> Floats:
                 f"{cell!r} under {column!r} is not a time; write Unix seconds or milliseconds "
                 "in full, or 2026-03-05 15:38:00",
             ) from None
-    return np.array(times, float)
+    seconds = np.array(times, float)
+    serials = (seconds > SERIAL_DAYS[0]) & (seconds < SERIAL_DAYS[1])
+    if (serials | np.isnan(seconds)).all() and (fractional := seconds % 1 > 0).any():
+        line, cell = cells[fractional.argmax()]
+        raise table.error(
+            line, f"{cell} looks like a spreadsheet's count of days; format {column!r} as dates"
+        )
+    return seconds
 
 
 def _seconds(cell: str, day_first: bool) -> float:
