@@ -19,6 +19,7 @@ import requests
 
 from benchmarks.fleets import STEP, large_fleet
 from benchmarks.markdown import print_table
+from loadseer.arrays import Floats
 from loadseer.config.schema import Config
 from loadseer.engine import Engine
 from loadseer.history.host import Conditions, HostHistory
@@ -96,8 +97,8 @@ def slowdowns(hosts: Sequence[HostHistory], origins: int) -> dict[str, list[floa
     return found
 
 
-def milliseconds(folder: Path, hosts: int) -> dict[str, float]:
-    """The median time of a request over loopback, with every host in the answer."""
+def milliseconds(folder: Path, hosts: int) -> dict[str, list[float]]:
+    """The median wall and CPU time of a request over loopback, with every host in the answer."""
     now = int(time.time()) // STEP * STEP
     readings = Conditions(runnable=3, fair_share=1, fair_cpus=5, own_group=1, swapped_pages=0)
     fleet = [
@@ -109,11 +110,15 @@ def milliseconds(folder: Path, hosts: int) -> dict[str, float]:
     times = defaultdict(list)
     with WebServer("127.0.0.1:0", served) as server, requests.Session() as session:
         for method in ("GET", "POST") * 50:
-            started = time.perf_counter()
+            started = _clocks()
             answer = session.request(method, f"{server.url}{PATH}?cpus=4&duration=40m")
-            times[method].append(1000 * (time.perf_counter() - started))
+            times[method].append(1000 * (_clocks() - started))
             assert len(answer.json()["data"]["hosts"]) == hosts
-    return {method: median(taken) for method, taken in times.items()}
+    return {method: np.median(taken, axis=0).tolist() for method, taken in times.items()}
+
+
+def _clocks() -> Floats:
+    return np.array([time.perf_counter(), time.process_time()])
 
 
 @click.command(help=__doc__, context_settings={"show_default": True})
@@ -132,11 +137,11 @@ def main(folder: Path, origins: int) -> None:
     speed = milliseconds(folder, hosts=1000)
     print_table(
         "/api/v1/place with 1,000 hosts",
-        ["request", "median", "bar"],
-        ([method, f"{ms:.0f} ms", f"{MAX_MILLISECONDS} ms"] for method, ms in speed.items()),
+        ["request", "wall time", "CPU time, with the client's", "bar"],
+        ([how, *(f"{ms:.0f} ms" for ms in (*row, MAX_MILLISECONDS))] for how, row in speed.items()),
     )
     beaten = any(row[OURS] >= row[baseline] for row in means.values() for baseline in BASELINES)
-    sys.exit(beaten or max(speed.values()) > MAX_MILLISECONDS)
+    sys.exit(beaten or max(wall for wall, _ in speed.values()) > MAX_MILLISECONDS)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import click
+import psutil
 
 from loadseer.commands import options
 from loadseer.commands.output import progress_bar
@@ -47,6 +48,7 @@ def probe(seconds: float, folder: Path, as_json: bool) -> None:
     """Load this host in several ways, and compare measured times with each model's."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     cpus = read_host(DEFAULT_PROCFS, 0).cpus
+    _allow_more_open_files()
     loads = standard_loads(cpus)
     check_folder(folder, disk_bytes(loads))
     notes = list(notes_on_setup(folder, cpus))
@@ -73,3 +75,10 @@ def probe(seconds: float, folder: Path, as_json: bool) -> None:
         click.echo(json.dumps(report.as_json(results, notes), indent=2))
     else:
         click.echo(report.as_text(results, notes))
+
+
+def _allow_more_open_files() -> None:
+    """Each session has three pipes, so the usual 1,024 would not do beyond 160 CPUs."""
+    process = psutil.Process()
+    _, most = process.rlimit(psutil.RLIMIT_NOFILE)
+    process.rlimit(psutil.RLIMIT_NOFILE, (most, most))

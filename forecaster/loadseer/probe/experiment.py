@@ -79,7 +79,7 @@ def _worker(**orders: object) -> Iterator["subprocess.Popen[str]"]:
             command, stdin=pipe, stdout=pipe, stderr=pipe, text=True, start_new_session=True
         )
     except OSError as error:
-        raise UserError(f"cannot start a worker: {error.strerror}; check ulimit -a") from None
+        raise UserError(f"cannot start a worker: {error}") from None
     with process:
         try:
             yield process

@@ -104,7 +104,7 @@ def _nice_session(nice: int) -> None:
             with suppress(FileNotFoundError, PermissionError):
                 Path("/proc/self/autogroup").write_text(str(nice))
             return
-        except BlockingIOError:  # without privilege, the kernel takes ten of these a second
+        except BlockingIOError:  # another was reniced in the last tenth of a second
             time.sleep(0.05)
 
 
