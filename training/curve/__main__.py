@@ -21,11 +21,11 @@ from training.curve.traces import SHARES, read_family
     multiple=True,
     help="Do not train on this family. May be repeated.",
 )
-@click.option("--updates", type=click.IntRange(1), default=40_000)
+@click.option("--updates", type=click.IntRange(1), default=24_000)
 @click.option("--batch", type=click.IntRange(1), default=1024, help="Examples in an update.")
 @click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default=str(WEIGHTS))
 def main(folder: Path, leave_out: tuple[str, ...], updates: int, batch: int, output: Path) -> None:
-    """Train on synthetic series and on the traces in FOLDER, less their test periods."""
+    """Train on synthetic series and on the traces in FOLDER, less what is held back."""
     torch.set_default_device("cuda" if torch.cuda.is_available() else "cpu")
     torch.set_float32_matmul_precision("high")
     torch.set_flush_denormal(True)

@@ -8,14 +8,15 @@ import torch
 from torch import Tensor
 
 from loadseer.arrays import Floats
-from loadseer.predictors.curve.features import BLOCK
+from loadseer.predictors.curve.features import BLOCK, DAY, WEEK
 from training.curve import synthetic
 from training.curve.draws import LENGTH, chance, clock, log_uniform, noise, one_of, uniform
 from training.curve.traces import SHARES, STEP
 
 DEPTH = 6144  # steps of history in an example: three weeks and a little
 MAX_LEAD = 400
-REAL, ALTERED = 0.15, 0.35  # shares of the pool; the rest is synthetic
+EVENTFUL = 0.22  # share of origins picked for their past
+REAL, ALTERED = 0.1, 0.35  # shares of the pool; the rest is synthetic
 
 
 class Pool(NamedTuple):
@@ -84,11 +85,21 @@ def draw_examples(pool: Pool, count: int) -> Examples:
     row = torch.randint(len(pool.series), (count, 1))
     length = pool.length[row[:, 0]]
     lead = (log_uniform(count, 1, MAX_LEAD) * chance(count, 0.12)).long()
-    origin = (uniform(count, 0.03, 1) * (length - BLOCK - lead).clamp(min=1)).long()
+    step = pool.step[row[:, 0]]
 
     def read(places: Tensor) -> Tensor:
         inside = places.clamp(0, LENGTH - 1)
         return torch.where(places == inside, pool.series[row, inside], torch.nan)
+
+    # Events are rare, so some origins are picked for a change just before, or one that is due by
+    # the day or week. Picking them for what happens next would teach the network to expect it.
+    origins = ((0.03 + 0.97 * torch.rand(count, 64)) * (length - BLOCK - lead).clamp(min=1)).long()
+    span = torch.randint(1, BLOCK + 1, (count, 1))
+    cycle_ago = origins - torch.where(chance(count, 0.6), DAY, WEEK) // step
+    due = read(cycle_ago + lead + span) - read(cycle_ago)
+    change = torch.where(chance(count, 0.65), due, read(origins) - read(origins - span))
+    interest = change.nan_to_num().abs() * chance(count, EVENTFUL)
+    origin = origins.gather(1, interest.argmax(1, keepdim=True))
 
     ages = torch.arange(DEPTH)
     history = read(origin - ages)
@@ -99,15 +110,15 @@ def draw_examples(pool: Pool, count: int) -> Examples:
 
     # Like the scores' divisor, this includes the steps being forecast, which bounds the loss.
     coming = (actual - history[:, :1]).abs().nanmean(1, keepdim=True).nan_to_num()
-    last_error = _roughness(history[:, :2016]) + coming * (0.01 + 0.3 * (lead > 0)) + 1e-3
+    last_error = _roughness(history[:, :2016]) + coming * (0.03 + 0.3 * (lead > 0)) + 1e-3
     kept = torch.where(chance(count, 0.12), log_uniform(count, 2, DEPTH), DEPTH)
-    thresholds = _thresholds(history.nan_to_num(), last_error)
+    thresholds = _thresholds(history.nan_to_num())
     history = torch.where(ages < kept, history, torch.nan)
     history = torch.where(ages == 0, history.nan_to_num(), history)
-    return Examples(history, pool.step[row[:, 0]], lead, actual, peak, thresholds, last_error)
+    return Examples(history, step, lead, actual, peak, thresholds, last_error)
 
 
-def _thresholds(history: Tensor, last_error: Tensor) -> Tensor:
+def _thresholds(history: Tensor) -> Tensor:
     """Near the present load, among the earlier ones, and around the highest."""
     count = len(history)
     last, top = history[:, :1], history[:, :2016].amax(1, keepdim=True)

@@ -20,14 +20,11 @@ def fit(corpus: Corpus, batch: int, progress: Iterable[float]) -> dict[str, Floa
     model = Model()
     model.loss(draw_examples(pool, 2))  # makes the weights
     optimizer = Optimizer(model.weights.values())
-    gpu = pool.series.is_cuda
-    draw = torch.compile(draw_examples, disable=not gpu)
-    loss = torch.compile(model.loss, disable=not gpu)
 
     def update() -> None:
-        optimizer.descend(loss(draw(pool, batch)))
+        optimizer.descend(model.loss(draw_examples(pool, batch)))
 
-    replay = _recorded(update) if gpu else update
+    replay = _recorded(update) if pool.series.is_cuda else update
     for count, done in enumerate(progress, 1):
         optimizer.schedule(done)
         replay()

@@ -8,24 +8,25 @@ import math
 import torch
 from torch import Tensor
 
+from loadseer.predictors.curve.features import DAY, WEEK
 from training.curve.draws import LENGTH, chance, clock, log_uniform, noise, one_of, uniform
 
 STEPS = (300,) * 24 + (5, 15, 60, 60, 120, 600, 900, 3600)
 CRON_MINUTES = (10, 15, 15, 20, 30, 30, 60, 60, 60, 60, 120, 180, 240, 360, 480, 720, 1440)
-DAY = 86400
 
 
 def machines(count: int) -> tuple[Tensor, Tensor]:
     """The series and their steps."""
     step = one_of(count, STEPS)
     cron, other = 60 * one_of(count, CRON_MINUTES), 60 * one_of(count, CRON_MINUTES)
+    nightly, weekly = _timer(DAY / step, drifts=0), _timer(WEEK / step, drifts=0)
     parts = [
         (0.45, _timer(cron / step, drifts=0.15)),
         (0.25, _timer(other / step, drifts=0.15)),
         (0.35, _timer(log_uniform(count, 1.1, 120), drifts=0.5)),
         (0.15, _timer(log_uniform(count, 2, 700), drifts=0.5)),
-        (0.35, 2 * _timer(DAY / step, drifts=0)),
-        (0.12, 3 * _timer(7 * DAY / step, drifts=0)),
+        (0.35, 2 * nightly),
+        (0.12, 3 * weekly),
         (0.15, _beats(count) / 3),
         (0.30, _queue(step)),
         (0.20, _on_and_off(count)),
@@ -37,6 +38,9 @@ def machines(count: int) -> tuple[Tensor, Tensor]:
     load = log_uniform(count, 0.01, 3) * chance(count, 0.8)
     for probability, part in parts:
         load = load + part * chance(count, probability) * log_uniform(count, 0.1, 3)
+    lone_job = torch.where(chance(count, 0.55), nightly, weekly)
+    quiet = log_uniform(count, 0.01, 1) + torch.where(chance(count, 0.55), lone_job, _levels(count))
+    load = torch.where(chance(count, 0.2), quiet, load)
     only_jobs = chance(count, 0.08)
     load = torch.where(only_jobs, _queue(step), _noisy(load))
     return _measured(load, step), step

@@ -64,7 +64,7 @@ def extract(ops: Backend, history: Array, step: Array, lead: Array) -> Features:
         for cycles, count in ((hours, 5), (days, 5), (weeks, 3))
     )
     last_days = _quantiles(ops, days[:, :3].mT, 3).mT
-    guesses = [hourly[:, 2], days[:, 0], last_days[:, 1], daily[:, 2], weeks[:, 0], weekly[:, 1]]
+    guesses = [daily[:, 2], days[:, 0], weekly[:, 1], last_days[:, 1], weeks[:, 0], hourly[:, 2]]
     cycles = xp.concatenate([hourly, daily, days, weeks], 1)[..., CHECK:]
     seen = ops.floats(xp.isfinite(cycles[:, 9:]))
 

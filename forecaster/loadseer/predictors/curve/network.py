@@ -104,7 +104,7 @@ class Network:
         return host, steps + self._gated(f"{name}.step", steps, 192, STEP_WIDTH)
 
     def _quantiles(self, steps: Array, guesses: Array, seen: Features) -> Array:
-        """Each is a corrected blend of the guesses, pulled towards the last value."""
+        """Each is a corrected blend of the guesses, pulled towards the last value or a cycle's."""
         xp = self.ops.xp
         count = guesses.shape[1]
         votes = self._dense("votes.out", steps, count + 1)
@@ -112,14 +112,20 @@ class Network:
         trust = 1 + self._dense("trust.out", steps, len(LEVELS)) / 2
         squashed = trust * blend + self._dense("correction.out", steps, len(LEVELS))
         free = xp.sinh(xp.clip(squashed, -LIMIT, LIMIT))
-        stay = self._sigmoid(2 * self._dense("stay.out", steps, len(LEVELS)) - 1)
-        scaled = stay * xp.sinh(seen.recent[:, :1, None]) + (1 - stay) * free
+        # Blending in the load's own unit lets the last value, or a tall spike, be copied exactly.
+        last = seen.recent[:, :1, None] + 0 * blend
+        copies = xp.sinh(xp.concatenate([last, seen.guesses[:, :3, CHECK:].mT], -1))
+        shares = self._dense("copy.out", steps, len(LEVELS) * 5).reshape(*free.shape, 5)
+        shares = self.ops.softmax(2 * shares - self.ops.floats(self.ops.arange(5)) * 0.7)
+        scaled = shares[..., 0] * free + (shares[..., 1:] @ copies[..., None])[..., 0]
         return seen.center[..., None] + seen.scale[..., None] * scaled
 
     def _chances(self, steps: Array, seen: Features, thresholds: Array) -> Array:
         """The running peak, squashed around the last value, is a mixture of logistics."""
         xp = self.ops.xp
         above = (thresholds - seen.center) / seen.scale - xp.sinh(seen.recent[:, :1])
+        # A load that rests exactly on its threshold has not passed it: step clear of that peak.
+        above = xp.where(above > -0.01, xp.clip(above, 0.1, None), above)
         above = xp.clip(xp.asinh(above), -2 * LIMIT, 2 * LIMIT)[:, None, :, None]
         share, place, sharpness = (
             self._dense(name, steps, PEAK_PARTS)[:, :, None]

@@ -15,7 +15,7 @@ from loadseer.predictors.curve.lags import CONTEXT
 from loadseer.predictors.curve.network import LEVELS, Network
 
 WEIGHTS = files(__package__) / "weights.npz"
-CHUNK = 32  # hosts in one pass: enough to pay for numpy's calls, few enough to stay in cache
+CHUNK = 48  # hosts in one pass: enough to pay for numpy's calls, few enough to stay in cache
 
 
 def curve(past: Past, steps: int, /) -> Forecast:
