@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy.alarms import alarm_tables
 from benchmarks.accuracy.cost import cost_table
@@ -16,6 +17,7 @@ PARTS = {"errors": error_tables, "alarms": alarm_tables, "cost": cost_table}
 @click.argument("parts", type=click.Choice(list(PARTS)), nargs=-1)
 def main(data: Path, parts: tuple[str, ...]) -> None:
     """Print the tables of docs/accuracy.md. DATA is the folder that holds load/."""
+    threadpool_limits(1)
     for part in parts or PARTS:
         PARTS[part](data / "load")
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+from threadpoolctl import threadpool_limits
 
 from benchmarks.paper.between_samples import table_5
 from benchmarks.paper.encodings import tables_3_and_4
@@ -14,6 +15,7 @@ from benchmarks.paper.states import tables_1_and_2
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def main(data: Path) -> None:
     """Print our figures beside the paper's. DATA is the folder that holds load/."""
+    threadpool_limits(1)
     machines = rebuild_machines(data / "load")
     for name, values in (
         ("CPUs", [m.history.cpus for m in machines]),

@@ -4,6 +4,7 @@ from multiprocessing import Process
 from pathlib import Path
 
 import click
+from threadpoolctl import threadpool_limits
 
 from benchmarks.scale.cold_start import cold_start, per_cpu_history
 from benchmarks.scale.cycles import steady_cycle, tenfold
@@ -23,6 +24,7 @@ PARTS = {
 @click.argument("parts", type=click.Choice(list(PARTS)), nargs=-1)
 def main(data: Path, parts: tuple[str, ...]) -> None:
     """Print the figures of docs/operations.md. DATA is the folder that holds load/."""
+    threadpool_limits(1)
     for part in parts or PARTS:
         process = Process(target=PARTS[part], args=[data / "load"])  # for its own peak of memory
         process.start()

@@ -3,6 +3,7 @@
 from typing import Any
 
 import click
+from threadpoolctl import threadpool_limits
 
 from loadseer.commands.assets import assets
 from loadseer.commands.backtest import backtest
@@ -35,3 +36,5 @@ class _Commands(click.Group):
 def main() -> None:
     """Forecast the load of Linux hosts for the next hour."""
     configure_logging()
+    # Our matrices are small: more threads would only spin, and add to the load that we forecast.
+    threadpool_limits(1)
