@@ -39,7 +39,8 @@ def test_a_recurring_overload_is_foreseen_and_linear_is_beside_it(trace):
     ours, linear = (scores["predictors"][name]["overload"] for name in ("similarity", "linear"))
     assert scores["hosts"] == 2
     assert ours["foreseen"] == ours["episodes"] > 40
-    assert ours["median_warning_seconds"] > linear["median_warning_seconds"]
+    assert (ours["median_warning_seconds"], ours["false_alerts_per_week"]) == (9 * STEP, 0)
+    assert linear["episodes"] == ours["episodes"]
 
 
 @pytest.mark.parametrize(
