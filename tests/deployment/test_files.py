@@ -99,6 +99,7 @@ def test_a_config_passes_its_own_tool(tool, arguments):
 
 
 def test_hardening_leaves_the_exporter_its_view_of_the_host():
+    assert {SERVICES["loadseer-exporter"][key] for key in ("pid", "cgroup", "uts")} == {"host"}
     settings = unit_settings(DOCKER / "systemd/loadseer-exporter.service")
     blinding = {"ProtectProc", "ProcSubset", "PrivatePIDs", "PrivateUsers", "ProtectHostname"}
     assert not blinding & set(settings)

@@ -12,11 +12,20 @@ import requests
 from tests.deployment.files import DOCKER, compose_services, mounts, read_yaml
 from tests.deployment.slow.tools import BIN, attempt, output_of
 from tests.integration.commands import loadseer
-from tests.programs import ROOT, eventually, free_address, running
+from tests.programs import ROOT, eventually, free_address, program, running
 from tests.prometheus import Prometheus
 
 PORTS = {"loadseer-exporter": 10460, "loadseer": 10461, "prometheus": 9090, "alertmanager": 9093}
-ENTRY_POINTS = {"prometheus": ["prometheus"], "alertmanager": ["prometheus-alertmanager"]}
+
+
+def entry_point(name):
+    """What the service's image would put before its command."""
+    if name != "alertmanager":
+        return ["prometheus"] if name == "prometheus" else []
+    # Debian's build wants its templates under /usr/share, even where it is only unpacked.
+    executable = Path(program("prometheus-alertmanager"))
+    script = 'mount --bind "$0" /usr/share && exec "$@"'
+    return ["unshare", "--mount", "sh", "-c", script, executable.parents[1] / "share", executable]
 
 
 def native_command(name, addresses, folder):
@@ -39,7 +48,7 @@ def native_command(name, addresses, folder):
 
     for path, text in configs.items():
         path.write_text(moved(text))
-    command = [*ENTRY_POINTS.get(name, []), *map(moved, service["command"])]
+    command = [*entry_point(name), *map(moved, service["command"])]
     return [*command, f"--web.listen-address={addresses[name]}"]
 
 
@@ -50,7 +59,7 @@ def urls(tmp_path_factory):
     with contextlib.ExitStack() as stack:
         for name in PORTS:
             stack.enter_context(running(*native_command(name, addresses, folder)))
-        for name in ENTRY_POINTS:
+        for name in ("prometheus", "alertmanager"):
             eventually(lambda n=name: requests.get(f"http://{addresses[n]}/-/ready", timeout=60).ok)
         yield {name: f"http://{address}" for name, address in addresses.items()}
 

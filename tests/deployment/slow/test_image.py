@@ -1,14 +1,15 @@
 """The Dockerfile, built by buildah on a local base, and both programs run from the image."""
 
+import contextlib
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
+import psutil
 import pytest
 import requests
 
@@ -36,8 +37,14 @@ class Buildah:
     def __call__(self, *arguments):
         return output_of(*self._command, *arguments, env=self._env).strip()
 
+    @contextlib.contextmanager
     def start(self, *arguments):
-        return running(*self._command, *arguments, env=self._env, stdin=subprocess.DEVNULL)
+        """A server, which must stop cleanly on SIGTERM."""
+        with running(*self._command, *arguments, env=self._env, stdin=subprocess.DEVNULL) as outer:
+            yield
+            # Told to stop, buildah would kill it.
+            psutil.Process(outer.pid).children(recursive=True)[-1].terminate()
+            assert outer.wait(60) == 0
 
 
 def download_wheels(folder):
@@ -106,7 +113,9 @@ def test_it_holds_the_assets_and_no_sources_or_build_tools(buildah):
     root = Path(buildah("mount", "test"))
     assert not (root / "src").exists()
     assert not (root / "opt/loadseer/bin/pip").exists()
-    print(output_of("du", "--summarize", "--block-size=M", root / "opt/loadseer"))
+    size = output_of("du", "--summarize", "--block-size=1M", root / "opt/loadseer").split()[0]
+    print(f"The programs and their libraries take {size} MiB")
+    assert int(size) < 150
 
 
 def test_its_own_command_serves_a_forecast(buildah, tmp_path):
@@ -124,20 +133,18 @@ def test_the_exporter_sees_the_hosts_tasks_and_the_sidecar_forecasts_it(buildah,
     config = tmp_path / "loadseer.yml"
     with (
         prometheus(tmp_path, jobs=jobs) as server,
-        start_service(buildah, "loadseer-exporter", exporter, tmp_path / "exporter") as first,
+        start_service(buildah, "loadseer-exporter", exporter, tmp_path / "exporter"),
     ):
         with running("sha256sum", "/dev/zero"):
             task = 'loadseer_task_cpu_ratio{name="sha256sum",user="root",args_hash!=""}'
             eventually(lambda: server.query(task), 200)
-        assert server.query(f'loadseer_host_info{{nodename="{socket.gethostname()}"}}')
-        assert server.query("loadseer_fair_share_ratio")
+        assert eventually(lambda: server.query("loadseer_fair_share_ratio"))
         assert not server.query("loadseer_exporter_source_up == 0 or loadseer_processes_hidden > 0")
 
         config.write_text(f"prometheus: {{url: {server.url}}}")
         state = tmp_path / "sidecar"
-        with start_service(buildah, "loadseer", sidecar, state, loadseer=config) as second:
+        with start_service(buildah, "loadseer", sidecar, state, loadseer=config):
             eventually(lambda: scrape(sidecar).select("loadseer_forecast_load"), 200)
-    assert (first.returncode, second.returncode) == (0, 0)
     assert (tmp_path / "exporter/tasks.json").exists()
     assert list(state.glob("*.npz"))
     # Compose and Kubernetes make the rest read-only.

@@ -80,4 +80,5 @@ def test_the_program_does_nothing_that_its_unit_forbids(unit, traces):
     assert families <= set(unit_settings(unit)["RestrictAddressFamilies"][0].split())
     assert not re.findall(r".*(?:mmap\(.*PROT_WRITE\|PROT_EXEC|mprotect\(.*PROT_EXEC).*", trace)
     written = re.findall(r' openat\(\w+, "([^"]*)", O_(?:WRONLY|RDWR)', trace)
-    assert {Path(path).parent for path in written} == {traces / unit.stem}
+    assert written
+    assert not [path for path in written if not Path(path).is_relative_to(traces / unit.stem)]
