@@ -23,18 +23,24 @@ class RunningTask:
     past_runs: int
 
 
-def running_tasks(history: HostHistory, config: Config) -> list[RunningTask] | None:
+def running_tasks(
+    history: HostHistory, config: Config, limit: int | None = None
+) -> list[RunningTask] | None:
     """The busiest first; None where tasks are not watched."""
     if history.tasks is None:
         return None
     tasks = history.tasks.between(history.origin - config.capacity * config.step, history.origin)
-    rows = np.flatnonzero(tasks.running)
+    busiest = np.argsort(-tasks.cores[tasks.running], kind="stable")[:limit]
+    rows = np.flatnonzero(tasks.running)[busiest]
+    if not len(rows):
+        return []
     if config.predictor == "auto":
-        estimate = time_left(tasks, history.origin)
+        estimate = time_left(tasks, history.origin, rows)
         left, past_runs = estimate.median, estimate.past_runs
     else:
         left, past_runs = _by_the_paper(tasks, history.cpus, config.steps_ahead * config.step)
-    running = [
+        left, past_runs = left[busiest], past_runs[busiest]
+    return [
         RunningTask(
             tasks.kinds[tasks.kind[row]],
             float(tasks.start[row]),
@@ -45,7 +51,6 @@ def running_tasks(history: HostHistory, config: Config) -> list[RunningTask] | N
         )
         for row, seconds, count in zip(rows, left, past_runs, strict=True)
     ]
-    return sorted(running, key=lambda task: -task.cores)
 
 
 def _by_the_paper(tasks: Tasks, cpus: float, span: float) -> tuple[Floats, Ints]:

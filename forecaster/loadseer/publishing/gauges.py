@@ -117,7 +117,7 @@ def _host_samples(outlook: HostOutlook, horizons: Mapping[int, str], step: int) 
 
 def _task_ends(outlook: HostOutlook, config: Config) -> Iterator[Sample]:
     copies: Counter[TaskKind] = Counter()
-    busiest = (running_tasks(outlook.history, config) or [])[:TASKS_EXPORTED]
+    busiest = running_tasks(outlook.history, config, TASKS_EXPORTED) or []
     for task in sorted(busiest, key=lambda task: task.start):
         labels = {**task.kind._asdict(), "copy": str(copies[task.kind])}
         yield "forecast_task_end_timestamp_seconds", labels, task.expected_end

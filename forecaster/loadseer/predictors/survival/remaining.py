@@ -25,10 +25,10 @@ class TimeLeft:
     past_runs: Ints  # ended runs of its kind; without any, its user's and its host's are the guide
 
 
-def time_left(tasks: Tasks, now: float) -> TimeLeft:
-    """For tasks as they were known at `now`."""
+def time_left(tasks: Tasks, now: float, rows: Ints | None = None) -> TimeLeft:
+    """For tasks as they were known at `now`: all that are running, or those `rows` of them."""
     runs = Runs(tasks, now)
-    rows = np.flatnonzero(runs.running)
+    rows = np.flatnonzero(runs.running) if rows is None else rows
     # Copies started within moments of each other share one answer, which keeps a crowd cheap.
     moment = np.floor(50 * np.log(runs.elapsed[rows]))
     size = np.floor(5 * np.log(runs.cores[rows] + 0.05))
