@@ -74,12 +74,11 @@ _HOSTS = [
         HOST_TITLES,
         [
             Column("Chance", _AT_RISK, "percentunit", 0),
-            Column("Overload in", _WAIT, "s", 0, words={0: "now"}),
+            Column("Overload in", _WAIT, "s", 0, words={0: "now"}, optional=True),
             Column("Now", f"{_overload_signal(PRESENT, MEDIAN)}\nand {_AT_RISK}"),
             Column("Expected peak", f"{_overload_signal(AHEAD, MEDIAN)}\nand {_AT_RISK}"),
             Column("Threshold", f"{_THRESHOLD}\nand {_AT_RISK}"),
         ],
-        descending=True,
     ),
     table(
         "Where there is room",
@@ -88,9 +87,14 @@ _HOSTS = [
         HOST_TITLES,
         [
             Column("Threads until overload", _ROOMIEST),
-            Column("Lowest QoS ahead", f"{_WORST_QOS}\nand {_ROOMIEST}", "percentunit", 0),
+            Column(
+                "Lowest QoS ahead",
+                f"{_WORST_QOS}\nand {_ROOMIEST}",
+                "percentunit",
+                0,
+                optional=True,
+            ),
         ],
-        descending=True,
     ),
 ]
 
@@ -117,10 +121,9 @@ _TOTALS = [
                 "Expected peak",
                 f"max by (host_cluster) (sum by (host_cluster, horizon) ({_LOAD_CURVES}))",
             ),
-            Column("Thresholds", f"sum by (host_cluster) ({_THRESHOLD})"),
+            Column("Thresholds", f"sum by (host_cluster) ({_THRESHOLD})", optional=True),
             Column("Hosts", f"count by (host_cluster) ({_LOAD})", decimals=0),
         ],
-        descending=True,
     ),
     table(
         "Group totals",
@@ -131,7 +134,6 @@ _TOTALS = [
             Column("Expected peak", _group(AHEAD, MEDIAN)),
             Column("Top of the band", _group(AHEAD, UPPER)),
         ],
-        descending=True,
     ),
 ]
 

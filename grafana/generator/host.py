@@ -52,6 +52,7 @@ _IDLE = from_node_exporter("cpu_seconds_total", 'mode="idle"')
 _CPUS = f"max({from_exporter('cpus')}) or count(group by (cpu) ({_IDLE}))"
 _THRESHOLD = f"max({in_newest_forecast(THE_HOST.series('overload_threshold'), 'bound')})"
 _ENDS = in_newest_forecast(THE_HOST.series("forecast_task_end_timestamp_seconds"), f"{TASK}, copy")
+_TASK_CPUS = f"sum by ({TASK}) ({_running('task_cpu_ratio')})"
 _STATES = {0: "ok", 1: "warming_up", 2: "stale"}
 
 _SUMMARY = [
@@ -179,16 +180,20 @@ _CAUSES = [
         "runs tell. It needs loadseer-exporter.",
         {"user": "User", "name": "Program", "args_hash": "Arguments' hash"},
         [
-            Column("CPUs", f"sum by ({TASK}) ({_running('task_cpu_ratio')})"),
+            Column("CPUs", _TASK_CPUS),
             Column("Copies", f"count by ({TASK}) ({_running('task_cpu_ratio')})", decimals=0),
             Column(
                 "Started",
                 f"1000 * min by ({TASK}) ({_running('task_start_timestamp_seconds')})",
                 "dateTimeFromNow",
             ),
-            Column("Expected to end", f"1000 * max by ({TASK}) {_ENDS}", "dateTimeFromNow"),
+            Column(
+                "Expected to end",
+                f"1000 * max by ({TASK}) {_ENDS}\nand {_TASK_CPUS}",
+                "dateTimeFromNow",
+                optional=True,
+            ),
         ],
-        descending=True,
         width=24,
     ),
 ]

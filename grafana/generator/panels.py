@@ -14,6 +14,9 @@ HOST_LINK = (
     "&var-cluster=${__data.fields.host_cluster:percentencode}"
 )
 
+_FINEST = "1m"  # forecasts change no more often, and a fleet's queries are costly
+_DASH = {"type": "special", "options": {"match": "null+nan", "result": {"text": "-"}}}
+
 
 @dataclass(frozen=True)
 class Column:
@@ -22,6 +25,7 @@ class Column:
     unit: str = "short"
     decimals: int = 1
     words: Mapping[int, str] | None = None  # shown in place of these values
+    optional: bool = False  # some rows have no value
 
 
 def graph(
@@ -41,6 +45,7 @@ def graph(
         custom |= {"lineWidth": 0, "fillOpacity": 70, "stacking": {"mode": "normal", "group": "A"}}
     defaults = {"unit": unit, "min": 0, "custom": custom, "color": {"mode": "palette-classic"}}
     return _panel("timeseries", title, description, width, height) | {
+        "interval": _FINEST,
         "targets": _targets(queries, range=True),
         "fieldConfig": {
             "defaults": defaults | ({} if maximum is None else {"max": maximum}),
@@ -91,21 +96,20 @@ def table(
     labels: Mapping[str, str],
     columns: Sequence[Column],
     *,
-    descending: bool = False,
-    empty: str = "-",
     width: int = 12,
 ) -> Json:
-    """A row for each set of `labels`, which are given with their titles. The first column sorts."""
-    queries = {column.title: column.query for column in columns}
+    """A row for each set of `labels`, which are given with their titles. Sorted by column one."""
+    # Some versions of Grafana do not merge results if one is empty, so NaN stands in.
+    filler = f"\nor ({columns[0].query}) * NaN"
+    queries = {column.title: column.query + filler * column.optional for column in columns}
     targets = _targets(queries, instant=True, range=False, format="table")
     fields = [f"Value #{target['refId']}" for target in targets]
     overrides = [_override(label, {"displayName": name}) for label, name in labels.items()]
     if "instance" in labels:
         overrides.append(_override("instance", {"links": [{"title": "Open", "url": HOST_LINK}]}))
     for field, column in zip(fields, columns, strict=True):
-        look = {"unit": column.unit, "decimals": column.decimals}
-        words = {"mappings": _mappings(column.words)} if column.words else {}
-        overrides.append(_override(field, look | words | {"displayName": column.title}))
+        look = {"displayName": column.title, "unit": column.unit, "decimals": column.decimals}
+        overrides.append(_override(field, look | {"mappings": [*_mappings(column.words), _DASH]}))
     order = {name: place for place, name in enumerate([*labels, *fields])}
     return _panel("table", title, description, width, 9) | {
         "targets": targets,
@@ -113,10 +117,10 @@ def table(
             {"id": "merge", "options": {}},
             {"id": "organize", "options": {"excludeByName": {"Time": True}, "indexByName": order}},
         ],
-        "fieldConfig": {"defaults": {"noValue": empty}, "overrides": overrides},
+        "fieldConfig": {"defaults": {}, "overrides": overrides},
         "options": {
             "showHeader": True,
-            "sortBy": [{"displayName": columns[0].title, "desc": descending}],
+            "sortBy": [{"displayName": columns[0].title, "desc": True}],
         },
     }
 

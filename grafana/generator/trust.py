@@ -96,7 +96,6 @@ _ALL_HOSTS = [
             Column("Error against LAST", _WORST, decimals=2),
             Column("Coverage", f"{_COVERAGES}\nand {_WORST}", "percentunit", 0),
         ],
-        descending=True,
         width=24,
     ),
 ]

@@ -47,7 +47,7 @@ groups:
             {{- with query (printf "max(%s{%sbound='median',horizon='0m'} %s)" $curve $host $usable) }} Its {{ reReplaceAll "_" " " $signal }} is {{ first . | value | printf "%.1f" }} now.{{ end }}
             {{- with query (printf "max(%s{%sbound='median',horizon!='0m'} %s)" $curve $host $usable) }} The forecast peaks at {{ first . | value | printf "%.1f" }}.{{ end }}
             {{- with query (printf "max(%s{%sbound='upper',horizon!='0m'} %s)" $curve $host $usable) }} Its band reaches {{ first . | value | printf "%.1f" }}.{{ end }}
-            {{- with query (printf "max(loadseer_overload_threshold{%s} %s)" $host $usable) }} The threshold is {{ first . | value | printf "%.1f" }}.{{ end }}
+            {{- with query (printf "max(loadseer_overload_threshold{%s} %s)" $host $usable) }} The threshold is {{ first . | value | printf "%.4g" }}.{{ end }}
           dashboard_url: http://localhost:3000/d/loadseer-host?var-instance={{ urlquery $labels.instance }}&var-cluster={{ urlquery $labels.host_cluster }}
           runbook: docs/alerts.md#loadseeroverloadpredicted
 
