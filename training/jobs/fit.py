@@ -1,46 +1,48 @@
-"""Fit the network to the ranked probability score of its life tables."""
+"""Fit the network so that its life tables come true."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from loadseer.jobs.auto.network import Network
 from training.jobs.examples import Examples
 from training.jobs.network import Trainable
 
-BATCH = 160
+UPDATES, BATCH, RATE, DECAY = 2000, 160, 6e-3, 0.05
+NOISE = 0.25  # on the job's own features, or the network learns to recognise sites
 
 
-def fit(
-    rng: np.random.Generator,
-    logs: Sequence[Examples],
-    updates: int,
-    rate: float = 6e-3,
-    decay: float = 0.05,
-    **shape: int,
-) -> Network:
+def fit(sites: Sequence[Examples], updates: int = UPDATES) -> Network:
+    rng = np.random.default_rng(0)
     torch.manual_seed(0)
-    model = Trainable(logs[0].of_marks.shape[-1], logs[0].of_job.shape[-1], **shape)
+    model = Trainable(sites[0].of_marks.shape[-1], sites[0].of_job.shape[-1])
     optimizer = torch.optim.AdamW(
-        model.parameters(), rate, (0.9, 0.98), weight_decay=decay, fused=True
+        model.parameters(), RATE, (0.9, 0.98), weight_decay=DECAY, fused=True
     )
-    sizes = np.array([len(log.of_job) for log in logs])
-    counts = np.round(BATCH * np.sqrt(sizes) / np.sqrt(sizes).sum()).astype(int)
     for update in range(updates):
-        optimizer.param_groups[0]["lr"] = rate * min(update / 100, 1 - update / updates)
-        picks = [
-            torch.from_numpy(rng.integers(size, size=n))
-            for size, n in zip(sizes, counts, strict=True)
-        ]
-        *inputs, outlasted, unreached = (
-            torch.cat([part.index_select(0, rows) for part, rows in zip(parts, picks, strict=True)])
-            for parts in zip(*logs, strict=True)
-        )
-        survival = model(*inputs)
-        loss = (outlasted * (1 - survival) ** 2 + unreached * survival**2).sum(1).mean()
+        optimizer.param_groups[0]["lr"] = RATE * min(update / 100, 1 - update / updates)
+        batch = _batch(rng, sites)
+        of_job = batch.of_job + NOISE * torch.randn_like(batch.of_job)
+        survival = model(batch.of_marks, of_job, batch.exists, batch.ends)
         optimizer.zero_grad()
-        loss.backward()
+        _loss(survival, batch).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
         optimizer.step()
     return model.exported()
+
+
+def _batch(rng: np.random.Generator, sites: Sequence[Examples]) -> Examples:
+    sizes = np.array([len(site.of_job) for site in sites])
+    counts = np.round(BATCH * np.sqrt(sizes) / np.sqrt(sizes).sum()).astype(int)
+    parts = []
+    for site, size, count in zip(sites, sizes, counts, strict=True):
+        rows = torch.from_numpy((rng.random(count) * size).astype(int))
+        parts.append([column.index_select(0, rows) for column in site])
+    return Examples(*map(torch.cat, zip(*parts, strict=True)))
+
+
+def _loss(survival: Tensor, batch: Examples) -> Tensor:
+    """The continuous ranked probability score."""
+    return (batch.outlasted * (1 - survival) ** 2 + batch.unreached * survival**2).sum(1).mean()

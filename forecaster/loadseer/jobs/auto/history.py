@@ -58,22 +58,15 @@ class History:
         user, group, queue = labels(log.user), labels(log.group), labels(log.queue)
         program_of = {name: _program(name) for name in set(log.name)}
         program = labels(np.array([program_of[name] for name in log.name], object))
-        detail, size, request = (
-            labels(log.name, log.detail),
-            labels(log.cpus),
-            labels(log.requested),
-        )
+        detail = labels(log.name, log.detail)
+        size, request = labels(log.cpus), labels(log.requested)
         self.labels = np.stack([user, group, queue, program, detail, size, request], dtype="i4")
         self._kind = kind = labels(user, queue, program, detail, size, request)
 
-        self._user_ends, self._user_starts = (
-            Timeline.of_ends(log, user),
-            Timeline.of_starts(log, user),
-        )
-        self.kind_ends, self._kind_starts = (
-            Timeline.of_ends(log, kind),
-            Timeline.of_starts(log, kind),
-        )
+        self._user_ends = Timeline.of_ends(log, user)
+        self._user_starts = Timeline.of_starts(log, user)
+        self.kind_ends = Timeline.of_ends(log, kind)
+        self._kind_starts = Timeline.of_starts(log, kind)
         self.sources = [
             Source(self.kind_ends, 20, 300),
             Source(self._kind_starts, 10, 300),

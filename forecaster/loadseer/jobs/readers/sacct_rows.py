@@ -11,7 +11,7 @@ _TIME = r" *+(?:\d[^|\n]*+|Unknown|None|) *+"
 _SPAN = r" *+(?:[\d:.-]++|UNLIMITED|Partition_Limit|INVALID|) *+"
 _SHAPES = {
     # Columns of a known shape show where the free text around them stops.
-    **dict.fromkeys(["jobid", "jobidraw"], r" *+\d[^|\n]*+"),
+    **dict.fromkeys(["jobid", "jobidraw"], r" *+\d[^|\s]*+ *+"),
     **dict.fromkeys(["submit", "start", "end", "eligible"], _TIME),
     **dict.fromkeys(["elapsed", "elapsedraw", "timelimit", "timelimitraw"], _SPAN),
     "state": r" *+[A-Z_]++(?: by -?\d++)?\+? *+",

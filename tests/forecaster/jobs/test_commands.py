@@ -1,0 +1,138 @@
+import csv
+import gzip
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from loadseer.cli import main
+from loadseer.jobs.readers.sacct import COMMAND, FIELDS
+from tests.forecaster.jobs.logs import FIXTURES
+
+SWF, SACCT = FIXTURES / "small.swf", FIXTURES / "sacct.txt"
+
+
+def jobs(*arguments):
+    return CliRunner().invoke(main, ["jobs", *map(str, arguments)], catch_exceptions=False)
+
+
+def as_json(*arguments):
+    result = jobs(*arguments, "--json")
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)
+
+
+@pytest.fixture
+def nightly(tmp_path):
+    """Each night ada fits for an hour, then plots for a minute. bo always runs out of time."""
+    rows = ["JobID|User|State|Submit|Elapsed|Timelimit|ReqCPUS|JobName"]
+    for day in range(1, 31):
+        night = 86400 * day
+        rows += [
+            f"{day}1|ada|COMPLETED|{night}|01:00:{day:02}|12:00:00|8|fit",
+            f"{day}2|ada|COMPLETED|{night + 7200}|00:01:00|12:00:00|1|plot\x1b[2J",
+            f"{day}3|bo|TIMEOUT|{night}|02:00:20|02:00:00|1|md",
+        ]
+    (path := tmp_path / "nightly").write_text("\n".join(rows))
+    return path
+
+
+def test_evaluate_gives_the_papers_metrics():
+    report = as_json("evaluate", SWF)
+    assert (report["jobs"], report["skipped"]) == (6, {"never ran, or runtime unknown": 1})
+    assert list(report["predictors"]) == ["requested", "alea", "alea_published", "last2", "auto"]
+    alea = report["predictors"]["alea"]  # its errors are 900, 400, -100, 550, 2700 and -90
+    assert (alea["mae"], alea["medae"]) == (790, 475)
+    assert (alea["overestimates"], alea["underestimates"]) == (4, 2)
+    assert report["predictors"]["alea_published"]["looks_ahead"]
+
+
+def test_the_table_labels_the_published_method_and_counts_what_was_skipped():
+    text = jobs("evaluate", SACCT).stdout
+    assert "alea_published *" in text
+    assert "* For comparison with the paper only" in text
+    assert "Skipped, still running: 1" in text
+
+
+@pytest.mark.parametrize("named", [[], ["last2", "auto"]])
+def test_predictions_file(tmp_path, named):
+    path = tmp_path / "predictions.csv"
+    jobs("evaluate", SACCT, "--predictions", path, *(f"--predictor={name}" for name in named))
+    header, *rows = csv.reader(path.read_text().splitlines())
+    assert header == ["predictor", "job", "actual", "predicted", "limit"]
+    ids = ["1", "5", "3_0", "3_1", "3_2", "8", "9", "10"]
+    assert [row[:2] for row in rows] == [[name, job] for name in named or ["auto"] for job in ids]
+    assert rows[0][2] == "84"
+    assert all(bool(row[4]) == (row[0] == "auto") for row in rows)
+
+
+def test_an_id_stays_text_in_a_spreadsheet(tmp_path):
+    (log := tmp_path / "tasks").write_text("host,user,name,start,end,cores\n=1+1,a,b,0,9,1\n")
+    jobs("evaluate", log, "--predictions", tmp_path / "out")
+    assert "auto,'=1+1/1,9," in (tmp_path / "out").read_text()
+
+
+def test_a_gzipped_log_on_standard_input():
+    command = [Path(sys.executable).with_name("loadseer"), "jobs", "evaluate", "-", "--json"]
+    done = subprocess.run(command, input=gzip.compress(SACCT.read_bytes()), capture_output=True)
+    assert json.loads(done.stdout)["jobs"] == 9
+
+
+def test_predict_a_new_job(nightly):
+    advice = as_json("predict", nightly, "--user=ada", "--name=fit", "--requested=12h")
+    assert advice["cpus"] == 8  # as in the last job of that name
+    assert 3600 < advice["expected_seconds"] <= advice["limit_seconds"] < 7200
+    assert advice["time"].startswith("01:")
+    assert {job["name"] for job in advice["past_jobs"][:3]} == {"fit"}
+
+
+def test_predict_a_running_job(nightly):
+    advice = as_json("predict", nightly, "--user=ada", "--name=fit", "--age=40m")
+    assert advice["left_seconds"] == pytest.approx(1215, abs=20)
+    assert as_json("predict", SACCT, "--job=2")["age_seconds"] == 106
+
+
+def test_jobs_that_time_out_are_not_told_to_ask_for_less(nightly):
+    text = jobs("predict", nightly, "--user=bo", "--requested=2h").stdout
+    assert "--time=02:00:00" in text
+    assert "may be too short" in text
+
+
+def test_a_name_cannot_steer_the_terminal(nightly):
+    assert "plot?[2J" in jobs("predict", nightly, "--user=ada").stdout
+
+
+def test_an_unknown_user_is_told_so(nightly):
+    assert "no job of user 'adda'" in jobs("predict", nightly, "--user=adda").stdout
+
+
+def test_predict_with_a_rule(nightly):
+    advice = as_json("predict", nightly, "--user=ada", "--predictor=last2")
+    assert (advice["expected_seconds"], advice["time"]) == ((3630 + 60) / 2, None)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["predict", SACCT, "--user=root", "--predictor=alea_published"], "comparison only"),
+        (["predict", SACCT], "describe a job with --user"),
+        (["predict", SACCT, "--job=2", "--cpus=4"], "--job alone"),
+        (["predict", SACCT, "--job=8"], "job 8 has ended"),
+        (["predict", SACCT, "--job=99"], "not in the log"),
+        (["predict", SACCT, "--user=root", "--requested=4"], "such as 90s"),
+        (["evaluate", "nowhere.swf"], "cannot read nowhere.swf"),
+        (["evaluate", SWF, "--predictions", SWF], "choose a new name"),
+    ],
+)
+def test_refusals(arguments, message):
+    result = jobs(*arguments)
+    assert result.exit_code != 0
+    assert message in result.stderr
+
+
+def test_the_manual_gives_the_command_that_made_the_fixture():
+    assert COMMAND in (FIXTURES.parents[2] / "docs/jobs.md").read_text()
+    assert SACCT.read_text().startswith(FIELDS.replace(",", "|"))

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from loadseer.jobs.auto.evidence import gather
+from loadseer.jobs.auto.history import History
+from loadseer.jobs.auto.life_table import quantiles
+from loadseer.jobs.evaluation import predict_all, score
+from tests.forecaster.jobs.logs import cluster
+
+torch = pytest.importorskip("torch", reason="training needs the `train` extra")
+
+
+def test_numpy_runs_the_network_that_torch_fits():
+    from training.jobs.network import Trainable
+
+    log, rows = cluster(0, 200), np.arange(200)
+    evidence = gather(History(log), rows, log.submit)
+    torch.manual_seed(0)
+    model = Trainable(len(evidence.of_marks), len(evidence.of_job))
+    for parameter in model.parameters():
+        parameter.data *= 2  # so that marks weigh far from alike
+    inputs = evidence.of_marks.transpose(1, 2, 0), evidence.of_job.T, evidence.exists, evidence.ends
+    survival = model(*map(torch.from_numpy, inputs)).detach().numpy()
+    expected = evidence.seconds[rows, (survival > 0.5).sum(axis=1)]
+    medians = quantiles(evidence, model.exported().weigh(evidence), np.array([0.5]))[:, 0]
+    assert (medians == expected).mean() > 0.9  # torch rounds to bfloat16
+
+
+def test_fitting_learns():
+    from training.jobs.examples import examples
+    from training.jobs.fit import fit
+
+    sites, log = [examples(np.random.default_rng(0), cluster(0, 500))], cluster(1, 500)
+    before, after = (
+        score(log, "auto", predict_all(log, "auto", network=fit(sites, updates))).mae
+        for updates in (0, 100)
+    )
+    assert after < 0.8 * before
