@@ -73,7 +73,8 @@ def gather(history: History, rows: Ints, now: Floats) -> Evidence:
     def in_order(of_like: NDArray[Any], of_rungs: float) -> NDArray[Any]:
         whole = np.full(order.shape, of_rungs, of_like.dtype)
         whole[:, : of_like.shape[1]] = of_like
-        return whole.take(flat)
+        ordered: NDArray[Any] = whole.take(flat)
+        return ordered
 
     seconds, like = seconds.take(flat), in_order(np.where(exists, like, NO_JOB), NO_JOB)
     running, elapsed = in_order(running, False), in_order(elapsed, 0)
