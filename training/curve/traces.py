@@ -17,11 +17,16 @@ VALIDATION_STEPS = {"bitbrains": 1152, "azure": 1152, "aws": 576, "westermo": 14
 
 def read_family(folder: Path, family: str) -> list[Floats]:
     """Each host's series before validation and test. `FAMILY-training` has no test period."""
-    hosts = [values[:-TEST_STEPS] for values in _read_hosts(folder / f"{family}.csv.gz")]
+    hosts = before_test_period(folder, family)
     if (extra := folder / f"{family}-training.csv.gz").exists():
         hosts += _read_hosts(extra)
     hosts = [values[: -VALIDATION_STEPS[family]] for values in hosts]
     return [values for values in hosts if np.isfinite(values).sum() > 300]
+
+
+def before_test_period(folder: Path, family: str) -> list[Floats]:
+    hosts = _read_hosts(folder / f"{family}.csv.gz")
+    return [values[:-TEST_STEPS] for values in hosts if len(values) > TEST_STEPS]
 
 
 def _read_hosts(path: Path) -> list[Floats]:
