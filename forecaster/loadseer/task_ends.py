@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from loadseer.arrays import Floats, Ints
+from loadseer.arrays import Floats, Ints, ratio
 from loadseer.config.schema import Config
 from loadseer.history.host import HostHistory
 from loadseer.history.tasks import TaskKind, Tasks
@@ -55,6 +55,9 @@ def running_tasks(
 
 def _by_the_paper(tasks: Tasks, cpus: float, span: float) -> tuple[Floats, Ints]:
     left, past_runs = runtime.remaining(tasks, span)
-    busy = runtime.is_busy(tasks.cores[tasks.running], cpus)
-    left[busy[np.argsort(left[busy])]] = runtime.regulate(left[busy], cpus)
-    return left, past_runs
+    cores = tasks.cores[tasks.running]
+    # The paper times only the tasks that add to its load. The others keep their present pace.
+    seconds = ratio(left, cores)
+    busy = runtime.is_busy(cores, cpus)
+    seconds[busy[np.argsort(left[busy])]] = runtime.regulate(left[busy], cpus)
+    return seconds, past_runs

@@ -2,15 +2,29 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from loadseer.arrays import Floats, Ints
 from loadseer.history.host import Host, HostHistory
 from loadseer.history.series import Series
 from loadseer.history.tasks import TaskKind, Tasks
 
 # No label that users can choose starts with two underscores.
 _TOTAL = (("__total__", "true"),)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PooledTasks(Tasks):
+    """The tasks of several hosts. Each still competes only for the CPUs of its own."""
+
+    member: Ints  # index into `member_cpus`
+    member_cpus: Floats
+
+    def between(self, since: float, now: float) -> Tasks:
+        kept = self.member[(self.seen <= now) & (self.end > since)]
+        return Tasks.between(replace(self, member=kept), since, now)
 
 
 def total_host(name: str) -> Host:
@@ -33,18 +47,30 @@ def total_of(name: str, members: Sequence[HostHistory], step: int, patience: int
         newest = np.maximum.accumulate(np.where(known, places, 0))
         total += np.where(places - newest <= patience, np.nan_to_num(values[newest]), 0)
         reported |= known
-    watched = [member.tasks for member in members if member.tasks is not None]
+    watched = [
+        _given_up(member.tasks, at=(member.load.last + patience) * step, now=origin)
+        for member in members
+        if member.tasks is not None
+    ]
+    cpus = np.array([member.cpus for member in members], float)
     return HostHistory(
         total_host(name),
         Series.of(first, np.where(reported, total, np.nan)),
         origin,
         data_time=max(member.data_time for member in members),
-        cpus=sum(member.cpus for member in members),
-        tasks=_all_tasks(watched) if len(watched) == len(members) else None,
+        cpus=float(cpus.sum()),
+        tasks=_pooled(watched, cpus) if len(watched) == len(members) else None,
     )
 
 
-def _all_tasks(parts: Sequence[Tasks]) -> Tasks:
+def _given_up(tasks: Tasks, at: float, now: float) -> Tasks:
+    """A silent member's tasks end just after the last step to which it adds load."""
+    if now <= at:
+        return tasks
+    return replace(tasks, end=np.where(tasks.running, np.nextafter(at, np.inf), tasks.end))
+
+
+def _pooled(parts: Sequence[Tasks], cpus: Floats) -> PooledTasks:
     numbers: dict[TaskKind, int] = {}
     kinds, readings, runs_so_far = [], [], 0
     for part in parts:
@@ -60,7 +86,9 @@ def _all_tasks(parts: Sequence[Tasks]) -> Tasks:
         name: np.concatenate([getattr(part, name) for part in parts])[order]
         for name in ("start", "seen", "end", "cores", "cpu_seconds")
     }
-    return Tasks(
+    return PooledTasks(
+        member=np.repeat(np.arange(len(parts)), [len(part) for part in parts])[order],
+        member_cpus=cpus,
         kinds=tuple(numbers),
         kind=np.concatenate(kinds)[order],
         readings=merged[np.argsort(merged["time"], kind="stable")],

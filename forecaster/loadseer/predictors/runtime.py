@@ -1,5 +1,6 @@
 """The load that the running tasks will make until each ends (Sugaya et al. 2008, 2.2)."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from loadseer.arrays import Floats, Ints
 from loadseer.history.past import Past
 from loadseer.history.tasks import Tasks
+from loadseer.history.totals import PooledTasks
 from loadseer.predictors.base import Forecast
 from loadseer.predictors.similarity import similarity
 
@@ -29,11 +31,22 @@ def runtime(past: Past, steps: int) -> Forecast:
     ahead = past.step * np.arange(1, steps + 1)
     for row, tasks in enumerate(past.tasks):
         if tasks is not None:
-            cpus = float(past.cpus[row])
             left = remaining(tasks, steps * past.step).cpu_seconds
-            ends = regulate(left[is_busy(tasks.cores[tasks.running], cpus)], cpus)
-            median[row] = len(ends) - np.searchsorted(ends, ahead)  # equations 5 and 6
+            cores = tasks.cores[tasks.running]
+            for rivals, cpus in _by_host(tasks, float(past.cpus[row])):
+                ends = regulate(left[rivals][is_busy(cores[rivals], cpus)], cpus)
+                median[row] += len(ends) - np.searchsorted(ends, ahead)  # equations 5 and 6
     return Forecast(median)
+
+
+def _by_host(tasks: Tasks, cpus: float) -> Iterator[tuple[Ints, float]]:
+    """Which of the running tasks compete with each other, and for how many CPUs."""
+    if isinstance(tasks, PooledTasks):
+        members = tasks.member[tasks.running]
+        for member in np.unique(members):
+            yield np.flatnonzero(members == member), float(tasks.member_cpus[member])
+    else:
+        yield np.arange(tasks.running.sum()), cpus
 
 
 def remaining(tasks: Tasks, span: float) -> Remaining:

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from loadseer.history.totals import total_of
 from tests.builders import NOW, STEP, history, tasks
@@ -23,3 +24,11 @@ def test_tasks_and_cpus_are_pooled():
 
 def test_tasks_that_explain_only_part_of_the_load_are_not_used():
     assert total_of("all", [history([1], tasks=tasks()), history([1])], STEP, 3).tasks is None
+
+
+@pytest.mark.parametrize(("silent_steps", "load"), [(3, 1), (4, 0)])
+def test_a_silent_members_tasks_end_with_its_load(silent_steps, load):
+    silent = history([1] * 9, end=NOW - silent_steps * STEP, tasks=tasks(("a", -9, None)))
+    total = total_of("all", [silent, history([0], tasks=tasks())], STEP, patience=3)
+    assert (total.load.values[-1], total.tasks.running.sum()) == (load, load)
+    assert total.tasks.between(0, NOW - STEP).running.all()

@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from loadseer.history.host import past_of
+from loadseer.history.totals import total_of
 from loadseer.predictors.runtime import runtime
 from loadseer.predictors.similarity import similarity
-from tests.builders import past, tasks
+from loadseer.task_ends import running_tasks
+from tests.builders import NOW, STEP, config, history, past, tasks
 
 
 def earlier(name, *lengths):
@@ -62,6 +65,24 @@ def test_the_regulation_on_two_cpus():
     runs = [run for name, steps in left.items() for run in earlier(name, steps + 1)]
     runs += [(name, -2, None, 0.5) for name in left]
     assert forecast(*runs) == [4, 4, 3, 3, 3, 2, 1, 1, 0, 0, 0, 0]
+
+
+def test_in_a_group_a_task_competes_for_its_own_hosts_cpus_and_learns_from_every_host():
+    # Four copies on 2 CPUs have 3 of 4 steps of CPU time left, which takes 6. Alone, 1 takes 1.
+    crowded = tasks(("gone", -30_000, -29_000), *[("sim", -2, None, 0.5)] * 4)
+    roomy = tasks(*earlier("sim", 4), ("sim", -3, None))
+    members = [history([4], cpus=2, tasks=crowded), history([1], cpus=6, tasks=roomy)]
+    group = past_of([total_of("all", members, STEP, patience=3)], "load", NOW, STEP, 25_920)
+    assert runtime(group, 8).median[0].tolist() == [5, 4, 4, 4, 4, 4, 0, 0]
+
+
+def test_a_task_that_adds_no_load_is_expected_to_end_at_its_own_pace():
+    # The first two have 4 steps of CPU time left. The third stands still.
+    runs = tasks(
+        *earlier("sim", 5), ("sim", -1, None), ("sim", -4, None, 0.25), ("sim", 0, None, 0)
+    )
+    found = running_tasks(history([1], cpus=4, tasks=runs), config(predictor="runtime"))
+    np.testing.assert_equal([(task.expected_end - NOW) / STEP for task in found], [4, 16, np.nan])
 
 
 def test_without_tasks_it_is_similarity():
