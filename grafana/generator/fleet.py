@@ -9,7 +9,7 @@ HOST_TITLES = {"instance": "Host", "host_cluster": "Cluster"}
 UPPER = 'bound="upper"'
 
 _EVERY = Hosts('host_cluster=~"$cluster"')
-_USABLE = Hosts(_EVERY.matchers, usable_only=True)
+_USABLE = Hosts(_EVERY.matchers, states="ok")
 
 
 def _overload_signal(*matchers: str) -> str:

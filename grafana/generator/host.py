@@ -6,6 +6,7 @@ from grafana.generator.promql import (
     MEDIAN,
     PRESENT,
     THE_HOST,
+    Hosts,
     curve,
     from_exporter,
     from_node_exporter,
@@ -17,8 +18,19 @@ from grafana.generator.promql import (
 TASK = "user, name, args_hash"
 
 
-def _now(name: str, *matchers: str, by: str = "") -> str:
-    return THE_HOST.value(name, *matchers, by=by)
+def _now(name: str, *matchers: str, states: str = "ok|warming_up") -> str:
+    return Hosts(THE_HOST.matchers, states).value(name, *matchers, by="")
+
+
+def _measured(*alternatives: str) -> str:
+    """Cut just after the last scrape. Beyond it a gauge would run on, and a rate would sag."""
+    witnesses = (
+        from_exporter("load1"),
+        from_node_exporter("load1"),
+        THE_HOST.series("forecast_data_timestamp_seconds"),
+    )
+    last_scrape = "max({})".format("\n  or ".join(map(last_seen, witnesses)))
+    return "({})\nand on () {} >= time() - 10".format("\nor ".join(alternatives), last_scrape)
 
 
 def _rate(series: str) -> str:
@@ -53,7 +65,6 @@ _CPUS = f"max({from_exporter('cpus')}) or count(group by (cpu) ({_IDLE}))"
 _THRESHOLD = f"max({in_newest_forecast(THE_HOST.series('overload_threshold'), 'bound')})"
 _ENDS = in_newest_forecast(THE_HOST.series("forecast_task_end_timestamp_seconds"), f"{TASK}, copy")
 _TASK_CPUS = f"sum by ({TASK}) ({_running('task_cpu_ratio')})"
-_STATES = {0: "ok", 1: "warming_up", 2: "stale"}
 
 _SUMMARY = [
     stat(
@@ -93,12 +104,11 @@ _SUMMARY = [
     ),
     stat(
         "Forecast",
-        "Alerts fire only while this is ok.",
-        "\nor ".join(
-            _now("forecast_info", f'state="{state}"') + f" * {number}"
-            for number, state in _STATES.items()
-        ),
-        words={number: state.replace("_", " ") for number, state in _STATES.items()},
+        "Alerts fire only while this is ok. It is unknown if no sidecar publishes this host.",
+        f"0 * {_now('forecast_info', states='ok')}\n"
+        f"or 1 * {_now('forecast_info', states='warming_up')}\n"
+        f"or 2 * max({THE_HOST.series('forecast_info')})",
+        words={0: "ok", 1: "warming up", 2: "stale"},
         colours={None: "green", 1: "orange", 2: "red"},
     ),
 ]
@@ -109,7 +119,7 @@ _FORECASTS = [
         "What was measured, then the forecast with its 10th to 90th percentile. The overload line "
         "applies to load only on a host with no run queue.",
         {
-            "measured": f"{_LOAD1}\nor {_now('forecast_load', PRESENT, MEDIAN)}",
+            "measured": _measured(_LOAD1, _now("forecast_load", PRESENT, MEDIAN)),
             "{{bound}}": curve("forecast_load"),
             "overload": _THRESHOLD,
         },
@@ -124,7 +134,7 @@ _FORECASTS = [
         "Runnable threads, on which overload is judged. It needs loadseer-exporter or "
         "node_exporter's schedstat collector.",
         {
-            "measured": f"{_RUN_QUEUE}\nor {_now('forecast_run_queue', PRESENT, MEDIAN)}",
+            "measured": _measured(_RUN_QUEUE, _now("forecast_run_queue", PRESENT, MEDIAN)),
             "{{bound}}": curve("forecast_run_queue"),
             "overload": _THRESHOLD,
         },
@@ -144,8 +154,8 @@ _FORECASTS = [
         "QoS",
         "The share of one CPU that a new task gets, by each model, then as forecast.",
         {
-            "{{model}}": _now("qos_ratio", by="model"),
-            "I/O-bound work": _now("io_qos_ratio"),
+            "{{model}}": _measured(THE_HOST.value("qos_ratio", by="model")),
+            "I/O-bound work": _measured(THE_HOST.value("io_qos_ratio", by="")),
             "forecast": curve("forecast_qos_ratio"),
         },
         line("forecast", "green", dashed=True),
@@ -159,18 +169,25 @@ _CAUSES = [
         "Load against VmStatR",
         "Load also counts threads that wait for a disk. Where it is far above the run queue, "
         "the CPUs are not what holds work up.",
-        {"load1": _LOAD1, "VmStatR": _RUN_QUEUE, "CPUs": _CPUS},
+        {"load1": _measured(_LOAD1), "VmStatR": _measured(_RUN_QUEUE), "CPUs": _measured(_CPUS)},
         line("load1", "blue"),
         line("VmStatR", "purple"),
         line("CPUs", "text", dashed=True),
     ),
-    graph("CPU breakdown", "CPUs spent in each mode.", {"{{mode}}": _CPU_MODES}, stacked=True),
+    graph(
+        "CPU breakdown",
+        "CPUs spent in each mode.",
+        {"{{mode}}": _measured(_CPU_MODES)},
+        stacked=True,
+    ),
     graph(
         "CPUs by task",
         "The ten busiest programs at each moment. It needs loadseer-exporter.",
         {
-            "{{name}} ({{user}})": f"topk(10, sum by (user, name) (max by ({TASK}, slot) "
-            f"({from_exporter('task_cpu_ratio')})))"
+            "{{name}} ({{user}})": _measured(
+                f"topk(10, sum by (user, name) (max by ({TASK}, slot) "
+                f"({from_exporter('task_cpu_ratio')})))"
+            )
         },
         stacked=True,
     ),

@@ -16,6 +16,13 @@ HOST_LINK = (
 
 _FINEST = "1m"  # forecasts change no more often, and a fleet's queries are costly
 _DASH = {"type": "special", "options": {"match": "null+nan", "result": {"text": "-"}}}
+# Grafana would give a missing value the colour of the lowest threshold, which may be green.
+_UNKNOWN = {
+    "type": "special",
+    "options": {"match": "null+nan", "result": {"text": "unknown", "color": "text"}},
+}
+# Not the dashboard's range, in which the last value may be hours old.
+_JUST_NOW = {"timeFrom": "2m", "hideTimeOverride": True}
 
 
 @dataclass(frozen=True)
@@ -74,11 +81,12 @@ def stat(
     defaults = {
         "unit": unit,
         "noValue": "unknown",
-        "mappings": _mappings(words),
+        "mappings": [*_mappings(words), _UNKNOWN],
         "color": {"mode": "thresholds"},
         "thresholds": {"mode": "absolute", "steps": steps},
     }
     return _panel("stat", title, description, width, 4) | {
+        **({} if instant else _JUST_NOW),
         "targets": _targets({title: query}, instant=instant, range=not instant),
         "fieldConfig": {"defaults": defaults, "overrides": []},
         "options": {

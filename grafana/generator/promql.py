@@ -7,7 +7,7 @@ _INFO_LABELS = "predictor, state, overload_signal, nodename, exporter_instance"
 # All that tells apart the series which one sidecar publishes for one host.
 _OWN_LABELS = f"horizon, bound, model, signal, module, {_INFO_LABELS}"
 # As in the alert rules.
-_OLDEST_FRESH = "time() - scalar(clamp_min(3 * (max(loadseer_step_seconds) or vector(300)), 300))"
+_FRESH_FOR = "scalar(clamp_min(3 * (max(loadseer_step_seconds) or vector(300)), 300))"
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Hosts:
     """Some hosts' forecasts, each taken from the sidecar that has its newest data."""
 
     matchers: str = ""
-    usable_only: bool = False  # leave out what is stale or warming up
+    states: str = ""  # a pattern: only hosts in such a state, with fresh data
 
     def series(self, name: str, *matchers: str) -> str:
         return f"loadseer_{name}{{{', '.join(filter(None, [self.matchers, *matchers]))}}}"
@@ -25,9 +25,10 @@ class Hosts:
     ) -> str:
         shift = f" offset {offset}" if offset else ""
         sidecar = self.series("forecast_data_timestamp_seconds") + shift
-        if self.usable_only:
-            is_ok = self.series("forecast_info", 'state="ok"')
-            sidecar = f"{sidecar} >= {_OLDEST_FRESH} and ignoring ({_INFO_LABELS}) {is_ok}"
+        if self.states:
+            in_state = self.series("forecast_info", f'state=~"{self.states}"')
+            is_fresh = f"{sidecar} >= timestamp({sidecar}) - {_FRESH_FOR}"
+            sidecar = f"{is_fresh} and ignoring ({_INFO_LABELS}) {in_state}"
         return (
             f"{pick} by ({by}) (\n  {self.series(name, *matchers)}{shift}\n"
             f"  and ignoring ({_OWN_LABELS})\n  topk by ({HOST}) (1, {sidecar})\n)"

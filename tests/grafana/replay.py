@@ -23,6 +23,7 @@ class Replay:
     def __init__(self, name, server, now, **chosen):
         dashboard, self._server = read_dashboard(name), server
         self.panels = {one["title"]: one for one in dashboard["panels"] if "targets" in one}
+        self._now = now
         self.start, self.end = (now + _offset(dashboard["time"][edge]) for edge in ("from", "to"))
         self._values = {"__range": f"{self.end - self.start}s", "__rate_interval": RATE_INTERVAL}
         self.options = {}
@@ -32,7 +33,10 @@ class Replay:
 
     def results(self, title):
         """For each of the panel's queries, by its legend."""
-        return {one["legendFormat"]: self._ask(one) for one in self.panels[title]["targets"]}
+        panel, span = self.panels[title], {"start": self.start, "end": self.end}
+        if "timeFrom" in panel:
+            span = {"start": self._now - parse_duration(panel["timeFrom"]), "end": self._now}
+        return {one["legendFormat"]: self._ask(one, span) for one in panel["targets"]}
 
     def lines(self, title):
         """Each line's values by their time, under its legend."""
@@ -60,7 +64,8 @@ class Replay:
 
     def _choose(self, variable, chosen):
         series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
-        found = self._get("series", **{"match[]": self._expanded(series)})
+        match = {"match[]": self._expanded(series)}
+        found = self._get("series", start=self.start, end=self.end, **match)
         options = sorted({labels[label] for labels in found if label in labels})
         if variable["sort"] == 4:
             options.sort(key=lambda text: -int(re.search(r"\d+", text)[0]))
@@ -75,14 +80,13 @@ class Replay:
     def _expanded(self, query):
         return re.sub(r"\$(\w+)", lambda name: self._values[name[1]], query)
 
-    def _ask(self, target):
+    def _ask(self, target, span):
         query = self._expanded(target["expr"])
         if target.get("instant"):
-            return self._get("query", query=query, time=self.end)["result"]
-        return self._get("query_range", query=query, step=RESOLUTION)["result"]
+            return self._get("query", query=query, time=span["end"])["result"]
+        return self._get("query_range", query=query, step=RESOLUTION, **span)["result"]
 
     def _get(self, endpoint, **form):
-        form |= {"start": self.start, "end": self.end}
         answer = requests.post(f"{self._server.url}/api/v1/{endpoint}", form, timeout=60).json()
         assert answer["status"] == "success", (answer, form)
         return answer["data"]
