@@ -167,6 +167,14 @@ def test_every_view_fits_the_screen_with_readable_axes(page, site, report, width
         assert (page.evaluate(OVERFLOW), page.evaluate(LABELS_THAT_COLLIDE)) == (0, []), url
 
 
+def test_a_phone_shows_a_tasks_expected_end_without_scrolling(page, site):
+    page.set_viewport_size({"width": 340, "height": 700})
+    page.goto(f"{site.url}?{urlencode({'instance': HOSTILE})}")
+    table = page.locator("#tasks .scroll")
+    expect(table).to_contain_text("in 25 min")
+    assert table.evaluate("table => table.scrollWidth - table.clientWidth") == 0
+
+
 @pytest.mark.parametrize(("scheme", "is_dark"), [("light", False), ("dark", True)])
 def test_text_has_contrast_in_both_colour_schemes(page, site, scheme, is_dark):
     def luminance(selector, part):
