@@ -52,5 +52,8 @@ def sidecar(*arguments, address=None, executable="loadseer", **options):
             started = Sidecar(process, address, Path(log.name))
             eventually(lambda: process.poll() is not None or started.get("/-/ready").ok)
             assert process.poll() is None, started.log
-            yield started
+            try:
+                yield started
+            finally:
+                print(started.log)  # pytest shows it if the test fails
         assert "Traceback" not in started.log, started.log
