@@ -8,7 +8,7 @@ from pathlib import Path
 
 from loadseer.history.host import Host, HostHistory
 from loadseer.history.trace import Trace
-from loadseer.sources.files.host_lists import check_hosts_match, read_cpus
+from loadseer.sources.files.host_lists import check_hosts_match, read_cpus, some_of
 from loadseer.sources.files.load_table import read_loads
 from loadseer.sources.files.task_file import read_tasks
 from loadseer_exporter.errors import UserError
@@ -29,7 +29,9 @@ def read_trace(
 
     Rows closer together than `step` seconds are averaged. Raises `UserError` for a bad file.
     """
-    step, shift, loads = read_loads(Path(path), step)
+    if step < 1 or step % 1:
+        raise UserError(f"a step cannot be {step} s; give a whole number of seconds")
+    step, shift, loads = read_loads(Path(path), int(step))
     hosts = tuple(
         HostHistory(Host(name), load, origin=load.last * step, data_time=load.last * step)
         for name, load in loads.items()
@@ -38,7 +40,7 @@ def read_trace(
     if not hosts:
         raise UserError(f"{path} is too short: no host in it has a value")
     if empty := [name for name, load in loads.items() if not load]:
-        log.warning("%s: %d hosts, such as %r, have no values", path, len(empty), empty[0])
+        log.warning("%s: no values for %s", path, some_of(empty))
     return with_details(Trace(str(path), step, hosts, shift), tasks=tasks, cpus=cpus)
 
 
@@ -52,13 +54,13 @@ def with_details(trace: Trace, *, tasks: AnyPath | None, cpus: float | AnyPath |
             histories[name] = replace(histories[name], tasks=tasks_of[name])
 
     counts: dict[str, float] = {}
-    if isinstance(cpus, int | float):
-        if not 0 < cpus < math.inf:
-            raise UserError(f"a host cannot have {cpus:g} CPUs; give a count above 0")
-        counts = dict.fromkeys(histories, cpus)
-    elif cpus is not None:
+    if isinstance(cpus, str | PathLike):
         counts = read_cpus(Path(cpus))
         check_hosts_match(Path(cpus), counts, histories)
+    elif cpus is not None:
+        if not 0 < cpus < math.inf:
+            raise UserError(f"a host cannot have {cpus:g} CPUs; give a count above 0")
+        counts = dict.fromkeys(histories, float(cpus))
     for name in histories.keys() & counts:
         histories[name] = replace(histories[name], cpus=counts[name])
     return replace(trace, hosts=tuple(histories.values()))

@@ -45,6 +45,10 @@ AS_USERS_SAVE_IT = {
     "milliseconds": f'"Time","a","b"\n{T}000,1.5,4.52\n{T + 300}000,2,NaN\n{T + 600}000,1234.5,6\n',
     "long": f"Series;Time;Value\na;{T};1.5\na;{T + 300};2\na;{T + 600};1234.5\n"
     f"b;{T};4.52\nb;{T + 300};null\nb;{T + 600};6\n",
+    "long, from a script": f"timestamp,host,load1\n{T},a,1.5\n{T + 300},a,2\n{T + 600},a,1234.5\n"
+    f"{T},b,4.52\n{T + 600},b,6\n",
+    "grafana's table": f"Time,Metric,instance,job,Value #A\n{T},m,a,j,1.5\n{T + 300},m,a,j,2\n"
+    f"{T + 600},m,a,j,1234.5\n{T},m,b,j,4.52\n{T + 600},m,b,j,6\n",
     "spreadsheet": "Load, by time;;;\n;;;\nTime;a;b;\n05.03.2026 15:50;1.234,5;6;\n;;;\n"
     "05.03.2026 15:40;1,5;4,52;\n05.03.2026 15:45;2;;\n05.03.2026 15:40;1,5;4,52;\n",
     "quoted commas": f'time,a,b\n{T},"1,5","4,52"\n{T + 300},2,\n{T + 600},"1234,5",6\n',
@@ -84,6 +88,24 @@ def test_rows_off_the_grid_keep_their_times_with_their_tasks_and_origins(file):
     assert len(trace.hosts[0].tasks.between(0, index * 300)) == 0
 
 
+@pytest.mark.parametrize(("late", "first"), [((1, 0, 2, 0), T + 2), ((-1, 0, -2, 0), T)])
+def test_rows_that_are_a_second_or_two_off_keep_a_step_each(file, late, first):
+    rows = "".join(f"{T + 300 * n + seconds},{n}\n" for n, seconds in enumerate(late))
+    assert loads(read_trace(file("Time,a\n" + rows))) == {"a": (first, [0, 1, 2, 3])}
+
+
+def test_an_instance_in_two_clusters_is_two_hosts(file):
+    rows = f"Time,cluster,instance,Value\n{T},east,db,1\n{T + 300},west,db,2\n"
+    assert loads(read_trace(file(rows))) == {
+        "db (cluster=east)": (T, [1]),
+        "db (cluster=west)": (T + 300, [2]),
+    }
+
+
+def test_an_hour_may_have_one_digit(file):
+    assert loads(read_trace(file("Time,a\n2026-03-05 9:40,1\n"))) == {"a": (T - 6 * 3600, [1])}
+
+
 def test_a_later_date_settles_whether_the_day_comes_first(file):
     trace = read_trace(file("Time,a\n12/03/2026 23:55,1\n13/03/2026 00:00,2\n"))
     assert loads(trace)["a"][1] == [1, 2]
@@ -98,6 +120,8 @@ def test_a_later_date_settles_whether_the_day_comes_first(file):
         (f"timestamp,a\n{T},\n", "too short"),
         (f"timestamp,a,a\n{T},1,2\n", "line 1: 2 columns are named 'a'"),
         (f"timestamp,a,\n{T},1,2\n", "column 3 has values; give it a name"),
+        (f"Time,host,Value #A,Value #B\n{T},a,1,2\n", "may each be the load"),
+        (f"Time,host,Value\n{T},a,1\n{T + 300},,2\n", "line 3: 'host' is empty"),
         (CLEAN + f"{T + 900},1", "line 5: 2 cells under a header of 3"),
         (CLEAN + f"{T + 900},1,5,6", "line 5: 4 cells"),
         (CLEAN + f"{T},7,\n", "line 5: 'a' has another value for this time on line 2"),

@@ -1,7 +1,7 @@
 """The two files that give hosts a figure: their CPU counts, and the origins to forecast at."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from loadseer.history.trace import Trace
@@ -59,6 +59,12 @@ def check_hosts_match(path: Path, listed: Collection[str], hosts: Collection[str
             f"the trace {min(hosts)!r}; spell them alike"
         )
     if strangers:
-        log.warning(
-            "%s: %d hosts, such as %r, are not in the trace", path, len(strangers), strangers[0]
-        )
+        log.warning("%s: the trace lacks %s", path, some_of(strangers))
+
+
+def some_of(hosts: Sequence[str]) -> str:
+    """
+    >>> some_of(["a"]), some_of(["a", "b", "c"])
+    ("'a'", "'a' and 2 more")
+    """
+    return repr(hosts[0]) + (f" and {len(hosts) - 1:,} more" if hosts[1:] else "")

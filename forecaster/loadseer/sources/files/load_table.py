@@ -1,6 +1,7 @@
 """The load of each host in a wide or a long table, averaged onto the grid."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loadseer.arrays import Floats, Ints
+from loadseer.history.host import Host
 from loadseer.history.series import Series
 from loadseer.sources.files.numbers import MISSING, Numbers
 from loadseer.sources.files.table import Table
@@ -16,7 +18,9 @@ from loadseer.sources.files.times import read_times
 from loadseer_exporter.errors import UserError
 
 TIME_COLUMNS = ("timestamp", "time", "datetime", "date")
-SERIES_COLUMNS = ("series", "metric", "host", "instance")
+SERIES_COLUMNS = ("instance", "host", "hostname", "series", "metric")
+VALUE_COLUMN = re.compile(r"value( #\w+)?|(node_)?load1?")
+JITTER = 0.1  # of a step
 MAX_STEPS = 1_000_000
 MAX_VALUES = 200_000_000
 
@@ -48,7 +52,7 @@ def read_loads(path: Path, step: int) -> LoadTable:
     fullest = max(samples.values(), key=lambda one: len(one.times), default=None)
     gaps = np.diff(np.unique(times if fullest is None else fullest.times))
     spacing = round(float(np.sort(gaps)[(len(gaps) - 1) // 2])) if len(gaps) else step
-    if spacing > step * 1.1:
+    if spacing > step * (1 + JITTER):
         log.warning("%s has a row every %d s, so that is the step", path, spacing)
         step = spacing
     shift = _shift(times, step, spacing)
@@ -71,16 +75,35 @@ def _samples(
     table: Table, time_column: str, lines: Ints, times: Floats
 ) -> Iterator[tuple[str, Samples]]:
     series_column = next((name for name in SERIES_COLUMNS if name in table.columns), None)
-    if series_column and "value" in table.columns:
-        numbers = Numbers(table, [table.columns.index("value")])
-        values = np.array([numbers.cell(*cell) for cell in table.cells("value")])
-        rows_of = defaultdict(list)
-        for row, (_, host) in enumerate(table.cells(series_column)):
-            rows_of[host].append(row)
-        for host, rows in rows_of.items():
-            yield host, Samples(lines[rows], times[rows], values[rows])
-        return
+    if series_column and any(map(VALUE_COLUMN.fullmatch, table.columns)):
+        return _long_form(table, series_column, lines, times)
+    return _wide_form(table, time_column, lines, times)
 
+
+def _long_form(
+    table: Table, series_column: str, lines: Ints, times: Floats
+) -> Iterator[tuple[str, Samples]]:
+    value_column, *others = filter(VALUE_COLUMN.fullmatch, table.columns)
+    if others:
+        raise table.error(
+            table.header_line, f"{value_column!r} and {others[0]!r} may each be the load; keep one"
+        )
+    numbers = Numbers(table, [table.columns.index(value_column)])
+    values = np.array([numbers.cell(*cell) for cell in table.cells(value_column)])
+    rows_of = defaultdict(list)
+    names, clusters = table.cells(series_column), table.cells("cluster")
+    for row, ((line, name), (_, cluster)) in enumerate(zip(names, clusters, strict=True)):
+        if not name:
+            raise table.error(line, f"{series_column!r} is empty; name the host in every row")
+        rows_of[name, cluster].append(row)
+    for (name, cluster), rows in rows_of.items():
+        host = Host(name, (("cluster", cluster),) if cluster else ())
+        yield host.name, Samples(lines[rows], times[rows], values[rows])
+
+
+def _wide_form(
+    table: Table, time_column: str, lines: Ints, times: Floats
+) -> Iterator[tuple[str, Samples]]:
     remarks = _columns_of_remarks(table)
     places = [
         place
@@ -112,9 +135,15 @@ def _columns_of_remarks(table: Table) -> set[int]:
 
 
 def _shift(times: Floats, step: int, spacing: int) -> int:
-    """Rows that are each a whole step, but off the grid, move onto it together."""
-    phases = np.unique(times % step)
-    return int(-phases[0] % step) if spacing == step and len(phases) == 1 else 0
+    """Rows that are each a whole step, but off the grid, move onto it together.
+
+    Cron's rows are a second or two late now and then. The latest sets the end of the step, or two
+    would share one step and leave the next empty.
+    """
+    lateness = (times - times[0] + step / 2) % step - step / 2
+    if abs(spacing - step) > JITTER * step or np.ptp(lateness) > JITTER * step:
+        return 0
+    return int(-np.ceil(times[0] + lateness.max()) % step)
 
 
 def _without_repeats(table: Table, host: str, samples: Samples) -> Samples:

@@ -20,7 +20,7 @@ _EPOCH = re.compile(
     r"\d{1,3}(?P<mark>[.,' \u00a0\u202f])(\d{3}(?P=mark))+\d{3}"
 )
 _YEAR_LAST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
-_ISO_START = re.compile(r"\d{4}-\d\d-\d\d")
+_ISO_START = re.compile(r"\d{4}-\d\d-\d\d(?! \d:)")  # a spreadsheet writes 9:05, which is not ISO
 
 
 def read_times(table: Table, column: str, optional: bool = False) -> Floats:
