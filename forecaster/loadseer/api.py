@@ -48,6 +48,8 @@ def forecast(
             load = Series.of(load.first, load.values[:known])
         if load:
             histories.append(replace(history, load=load, origin=load.last * trace.step))
+    if not histories:
+        raise UserError(f"{trace.source} has no value up to {at}; give a later Unix time")
     forecasts = {}
     for host in Engine(settings).outlook(histories, now=0).hosts:
         origin = int(host.history.origin) - trace.shift

@@ -25,6 +25,12 @@ def pick_origins(trace: Trace, config: Config, every: int | None = None) -> Orig
     if not total:
         needed = (config.states.warm_up_steps + config.steps_ahead) * config.step
         longest = max(int(np.isfinite(h.load.values).sum()) for h in trace.hosts) * config.step
+        if longest >= needed:
+            raise UserError(
+                f"{trace.source} cannot be scored: its values are further apart than the horizon "
+                f"of {format_span(config.steps_ahead * config.step)}; set a longer `step` and "
+                "`horizon` in the config"
+            )
         raise UserError(
             f"{trace.source} is too short to score: it needs {format_span(needed)} of one host "
             f"({config.states.warm_up_steps} steps to go on and {config.steps_ahead} to check "

@@ -6,7 +6,8 @@ import numpy as np
 
 from loadseer.backtesting.run import Backtest
 from loadseer.backtesting.scores import score_hosts
-from loadseer.config.values import format_span
+from loadseer.config.values import format_duration, format_span
+from loadseer.publishing.html import counted
 
 CLEAR_GAIN = 0.9  # of LAST's error
 CLEAR_LOSS = 1.05
@@ -18,17 +19,10 @@ def verdict(result: Backtest) -> str:
     if math.isnan(scores.pooled):
         return "The load never changed, so there was nothing to forecast."
     typical, overall = scores.per_host, scores.pooled
-    if max(typical, overall) > CLEAR_LOSS:
-        opinion = "is not worth trusting here"
-        if min(typical, overall) <= CLEAR_GAIN:
-            opinion = "is worth trusting on some hosts only"
-    elif min(typical, overall) <= CLEAR_GAIN:
-        opinion = "is worth trusting here"
-    else:
-        opinion = "adds little here"
     ratios = score_hosts(result.cases, result.predictions[name]).relative_error
     ratios = ratios[np.isfinite(ratios)]
-    text = f"{name} {opinion}. Its error was {_against(overall)} that of assuming no change"
+    text = f"{name} {_opinion(typical, overall)}. "
+    text += f"Its error was {_against(overall)} that of assuming no change"
     if len(ratios) > 1:
         wins = f"lower on {(ratios < 1).sum()} of {len(ratios)} hosts"
         text += f" ({_against(typical)} it on the median host, and {wins})"
@@ -37,6 +31,20 @@ def verdict(result: Backtest) -> str:
     if not math.isnan(scores.coverage):
         text += f". Its 80% band held {scores.coverage:.0%} of the values"
     return text + "."
+
+
+def _opinion(typical: float, overall: float) -> str:
+    """Idle hosts can carry the median, and one busy host the sum, so both must gain."""
+    if min(typical, overall) > CLEAR_GAIN:
+        lost = max(typical, overall) > CLEAR_LOSS
+        return "is not worth trusting here" if lost else "adds little here"
+    if max(typical, overall) > CLEAR_LOSS:
+        return "is worth trusting on some hosts only"
+    if overall > CLEAR_GAIN:
+        return "is worth trusting on most hosts, but adds little on the busiest"
+    if typical > CLEAR_GAIN:
+        return "is worth trusting on the busiest hosts, but adds little on most"
+    return "is worth trusting here"
 
 
 def _against(ratio: float) -> str:
@@ -50,10 +58,10 @@ def _against(ratio: float) -> str:
 
 def scope(result: Backtest) -> str:
     cases, step = result.cases, result.trace.step
-    hosts = len(np.unique(cases.hosts))
     return (
-        f"{len(cases.hosts):,} forecasts of the next {format_span(cases.actual.shape[1] * step)}, "
-        f"for {hosts:,} host{'s' * (hosts != 1)} of {result.trace.source}"
+        f"{counted(len(cases.hosts), 'forecast')} of the next "
+        f"{format_span(cases.actual.shape[1] * step)}, "
+        f"for {counted(len(np.unique(cases.hosts)), 'host')} of {result.trace.source}"
     )
 
 
@@ -68,14 +76,12 @@ def notes(result: Backtest) -> list[str]:
     ):
         found.append("Little history was scored, so take these figures as a first hint.")
     if unscored := len(hosts) - len(np.unique(cases.hosts)):
-        found.append(
-            f"{unscored} of {len(hosts)} hosts were too short, or not listed, to be scored."
-        )
+        found.append(f"Too short, or not listed, to be scored: {unscored} of {len(hosts)} hosts.")
 
     uncounted = sum(math.isnan(history.cpus) for history in hosts)
     alarms = result.scores[result.subject].overload
     if uncounted:
-        where = "" if uncounted == len(hosts) else f" on {uncounted} hosts"
+        where = "" if uncounted == len(hosts) else f" on {counted(uncounted, 'host')}"
         found.append(f"Overload is not scored{where}: there is no CPU count. Give one with --cpus.")
     elif alarms is None:
         found.append("Overload is not scored: the config switches it off.")
@@ -84,11 +90,12 @@ def notes(result: Backtest) -> list[str]:
     elif alarms and len(gaps) and np.median(gaps) > 1:
         found.append(
             f"Origins are {format_span(np.median(gaps) * result.trace.step)} apart, so the "
-            "overload figures are estimates. --every sets the spacing."
+            "overload figures are estimates, and warnings look later than they would be. "
+            f"--every {format_duration(result.trace.step)} makes them exact."
         )
 
     unwatched = sum(history.tasks is None for history in hosts)
     if unwatched and result.scores.keys() & {"process_search", "runtime", "nn_selector"}:
-        where = "" if unwatched == len(hosts) else f" on {unwatched} hosts"
+        where = "" if unwatched == len(hosts) else f" on {counted(unwatched, 'host')}"
         found.append(f"With no tasks{where}, process_search and runtime fall back to similarity.")
     return found

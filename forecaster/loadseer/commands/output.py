@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
 
 from loadseer_exporter.errors import UserError
 
@@ -18,7 +19,10 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     """Gives a function to tell how much is done, and of how much."""
     layout = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}, {remaining} left"
     pause = 0.2 if sys.stderr.isatty() else 10  # a log should not fill up with it
-    with tqdm(desc=title, total=1, bar_format=layout, mininterval=pause, leave=False) as bar:
+    with (
+        tqdm(desc=title, total=1, bar_format=layout, mininterval=pause, leave=False) as bar,
+        logging_redirect_tqdm(),
+    ):
 
         def show(done: int, total: int) -> None:
             bar.update(done / total - bar.n)

@@ -50,6 +50,16 @@ def test_the_verdict_can_go_either_way(trace, predictor, opinion):
     assert f"{predictor} {opinion} here" in backtest(trace, "--predictor", predictor).stdout
 
 
+@pytest.mark.parametrize(
+    ("scale", "opinion"), [(1e-3, "on most hosts, but adds little on the busiest"), (1e3, "here")]
+)
+def test_idle_hosts_do_not_carry_the_verdict(tmp_path, scale, opinion):
+    wandering = 50 + np.random.default_rng(0).normal(size=len(HOURLY)).cumsum()
+    loads = {"a": HOURLY * scale, "b": HOURLY * scale, "busy": wandering}
+    result = backtest(write_trace(tmp_path / "t.csv", loads), "--predictor=ar", "--json")
+    assert json.loads(result.stdout)["verdict"].startswith(f"ar is worth trusting {opinion}.")
+
+
 def test_a_load_that_never_moves_has_no_ratios(tmp_path):
     idle = write_trace(tmp_path / "idle.csv", {"a": [0] * 30})
     scores = json.loads(backtest(idle, "--json", "--report", tmp_path / "r.html").stdout)
@@ -62,6 +72,12 @@ def test_too_short_says_how_much_is_needed(tmp_path):
     result = backtest(write_trace(tmp_path / "t.csv", {"a": HOURLY[:23]}))
     assert result.exit_code == 1
     assert "too short to score: it needs 2 hours" in result.stderr
+
+
+def test_values_too_far_apart_are_not_called_too_few(tmp_path):
+    sparse = np.tile([1] + [np.nan] * 19, 30)
+    result = backtest(write_trace(tmp_path / "t.csv", {"a": sparse}))
+    assert "further apart than the horizon of 60 minutes" in result.stderr
 
 
 def test_predictions_hold_auto_alone_unless_predictors_are_named(trace, tmp_path):
@@ -106,7 +122,7 @@ def test_a_bad_option_is_refused_and_the_trace_is_safe(trace, options, message):
 
 
 def test_the_python_api(trace):
-    read = loadseer.read_trace(trace, cpus=4)
+    read = loadseer.read_trace(trace, cpus=np.int64(4))
     forecast = loadseer.forecast(read, predictor="last", at=NOW - 3 * STEP + 1)["<script>"]
     assert forecast.times == list(range(NOW - 2 * STEP, NOW + 10 * STEP, STEP))
     assert forecast.median == pytest.approx([HOURLY[-4]] * 12, abs=1e-3)
@@ -114,6 +130,10 @@ def test_the_python_api(trace):
     assert scores["ar"].pooled < scores["last"].pooled == 1
     with pytest.raises(loadseer.UserError, match="no predictor 'best'"):
         loadseer.forecast(read, predictor="best")
+    with pytest.raises(loadseer.UserError, match="no value up to 5"):
+        loadseer.forecast(read, at=5)
+    with pytest.raises(loadseer.UserError, match="a step cannot be 0 s"):
+        loadseer.read_trace(trace, step=0)
 
 
 @needs_shared
