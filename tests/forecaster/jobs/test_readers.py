@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import itertools
 import math
 
 import numpy as np
@@ -89,6 +90,7 @@ def as_spreadsheet(text):
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "|\n"),  # sacct -p
         lambda text: "Exported on Monday\n\n" + text,
+        lambda text: f"$ sacct -P -o User,JobID,State\n{text}",
         lambda text: text + text,
         lambda text: text.replace("sweep", "r\xe9seau").encode("latin-1"),
         as_spreadsheet,
@@ -109,6 +111,15 @@ def test_a_submit_line_in_any_column_loses_no_job(read, place, line):
     log = read(with_cell(HEADER, "SubmitLine") + "".join(rows))
     assert runtimes(log) == {"11": 60, "21": 60, "31": 60}
     assert set(log.user) == {"ada"}
+
+
+@pytest.mark.parametrize("line", ["a | b", "a | b\nc | d"])
+@pytest.mark.parametrize("order", list(itertools.permutations(["SubmitLine", "User", "JobName"])))
+def test_a_pipe_in_a_submit_line_does_not_move_the_user_or_the_name(read, order, line):
+    cells = {"SubmitLine": f"sbatch --wrap {line}", "User": "ada", "JobName": "fit"}
+    row = f"|{'|'.join(map(cells.get, order))}|COMPLETED|100|01:00\n"
+    log = read(f"JobID|{'|'.join(order)}|State|Submit|Elapsed\n1{row}2{row}")
+    assert (list(log.id), set(log.user), set(log.name)) == (["1", "2"], {"ada"}, {"fit"})
 
 
 @pytest.mark.parametrize(
@@ -165,8 +176,9 @@ def test_tasks_file():
         (HEADER + "1|ada|PENDING|100|Unknown|Unknown|00:00:00|\n", "still waiting: 1"),
         ((FIXTURES / "sacct-default-columns.txt").read_text(), "no column User, Submit, Elapsed"),
         ("JobID    User  State\n-----  ------ -----\n", "without -P"),
+        (HEADER + GOOD_ROW.replace("100", "Ystday 10:00"), r"line 2\); export again with: SLURM"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_cannot_be_read_says_why(read, content, message):
     with pytest.raises(UserError, match=message):

@@ -43,7 +43,8 @@ class _FaultError(_SkipError):
 
 def is_header(line: str) -> bool:
     words = set(re.findall(r"\w+", line.lower()))
-    return bool(words & {"jobid", "jobidraw"}) and len(words) > 1
+    is_command = "sacct" in words  # pasted from a terminal along with its output
+    return bool(words & {"jobid", "jobidraw"}) and len(words) > 1 and not is_command
 
 
 def parse(text: str, path: Path) -> JobLog:
@@ -74,7 +75,10 @@ def parse(text: str, path: Path) -> JobLog:
                 written = max(written, last_seen)
                 yield job
 
-    return replace(JobLog.of(jobs()), format="sacct", skipped=skipped, written=written)
+    log = JobLog.of(jobs())
+    if faults and not len(log):
+        raise UserError(f"{path}: {', '.join(faults.values())}; export again with: {COMMAND}")
+    return replace(log, format="sacct", skipped=skipped, written=written)
 
 
 def _table(text: str, path: Path) -> tuple[int, list[str], Iterable[sacct_rows.Row]]:
