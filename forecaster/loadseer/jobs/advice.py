@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from loadseer.jobs.auto.history import overran
+from loadseer.jobs.auto.history import AT_LIMIT, overran
 from loadseer.jobs.auto.predictor import Auto
 from loadseer.jobs.evaluation import RULES
 from loadseer.jobs.log import Job, JobLog
@@ -35,6 +35,10 @@ class Advice:
     notes: list[str]
 
     @property
+    def running(self) -> bool:
+        return math.isfinite(self.job.start)
+
+    @property
     def time_to_ask(self) -> float:
         """Whole minutes. A limit just past the request only shows the scheduler's grace."""
         if math.isnan(self.limit):
@@ -60,7 +64,11 @@ def advise_on_listed(log: JobLog, predictor: str, job_id: str) -> Advice:
     if not len(rows):
         problem = "has ended" if listed.any() else "is not in the log"
         raise UserError(f"job {job_id} {problem}; --job takes one that is running or waiting")
-    return _advise(log, int(rows[-1]), predictor, [])
+    row = int(rows[-1])
+    if math.isinf(log.start[row]):  # as if submitted now: like jobs may have ended while it waited
+        job = log.job(row)._replace(submit=log.now)
+        log, row = log.take(np.arange(len(log)) != row).plus(job), len(log) - 1
+    return _advise(log, row, predictor, [])
 
 
 def _like_users_last(
@@ -73,11 +81,17 @@ def _like_users_last(
         if near := difflib.get_close_matches(user, set(log.user), 1):
             note += f" Did you mean {near[0]!r}?"
         return Job("", user, 0)._replace(**given), [note]  # type: ignore[arg-type]
-    fits = [getattr(log, field)[rows] == given[field] for field in Job._fields if field in given]
-    model = log.job(rows[np.lexsort([log.submit[rows], *fits])[-1]])
+    wanted, notes, names = dict(given), [], set(log.name[rows])
+    if isinstance(name := given.get("name"), str) and name not in names:
+        notes.append(f"The log has no job of {user!r} named {name!r}.")
+        wanted["name"] = next(iter(difflib.get_close_matches(name, names, 1)), name)
+    fits = [getattr(log, field)[rows] == wanted[field] for field in Job._fields if field in wanted]
+    # One that was cancelled before it ran was often asked for wrongly.
+    stood = (log.ran | np.isinf(log.end))[rows]
+    model = log.job(rows[np.lexsort([log.submit[rows], stood, *fits])[-1]])
     job = model._replace(id="", end=math.inf, runtime=math.nan, failed=False)
-    note = f"What you did not give is as in job {model.id}."
-    return job._replace(**given), [note]  # type: ignore[arg-type]
+    notes.append(f"What you did not give is as in job {model.id}.")
+    return job._replace(**given), notes  # type: ignore[arg-type]
 
 
 def _advise(log: JobLog, row: int, predictor: str, notes: list[str]) -> Advice:
@@ -86,7 +100,7 @@ def _advise(log: JobLog, row: int, predictor: str, notes: list[str]) -> Advice:
     if predictor in RULES:
         return Advice(job, age, max(float(RULES[predictor](log)[row]), age), math.nan, [], notes)
     auto = Auto(log)
-    if age:
+    if math.isfinite(job.start):
         left = auto.time_left(np.array([row]), now)
         expected, limit = age + left.median[0], age + left.upper[0]
     else:
@@ -94,11 +108,16 @@ def _advise(log: JobLog, row: int, predictor: str, notes: list[str]) -> Advice:
         earlier = np.flatnonzero((log.submit <= now) & (np.arange(len(log)) != row))
         latest = earlier[np.argsort(log.submit[earlier], kind="stable")[-REPLAYED:]]
         expected, limit = (column[-1] for column in auto.replay(np.append(latest, row)))
-    if limit >= job.requested:
-        notes = [*notes, "The request may be too short: like jobs often use all of it."]
     like_jobs = [
         LikeJob(past, past.runtime if past.end <= now else now - past.start, float(weight))
         for like, weight in list(zip(*auto.like_jobs(row, now), strict=True))[:SHOWN]
         for past in [log.job(like)]
     ]
+    if limit >= job.requested and any(_ran_out(like, job.requested) for like in like_jobs):
+        notes = [*notes, "The request may be too short: like jobs often use all of it."]
     return Advice(job, age, round(expected), math.ceil(limit), like_jobs, notes)
+
+
+def _ran_out(like: LikeJob, requested: float) -> bool:
+    """Of its own request, or would have of this one."""
+    return bool(like.seconds > AT_LIMIT * np.fmin(like.job.requested, requested))

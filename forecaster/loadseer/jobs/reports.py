@@ -70,7 +70,7 @@ def _of_limit(auto: Scores) -> str:
 
 
 def advice_as_json(advice: Advice, predictor: str) -> str:
-    job, running = advice.job, advice.age > 0
+    job, running = advice.job, advice.running
     return _json(
         predictor=predictor,
         **_described(job),
@@ -97,11 +97,11 @@ def advice_as_text(advice: Advice) -> str:
         "Queue": _printable(job.queue),
         "CPUs": _cpus(job),
         "Requested": slurm_time(job.requested),
-        "Has run for": slurm_time(age or math.nan),
+        "Has run for": slurm_time(age if advice.running else math.nan),
         "Expected runtime": slurm_time(advice.expected),
         "90% end within": slurm_time(advice.limit),
     }
-    if age:
+    if advice.running:
         figures["Expected time left"] = slurm_time(advice.expected - age)
         figures["90% have left at most"] = slurm_time(advice.limit - age)
     elif not math.isnan(advice.limit):

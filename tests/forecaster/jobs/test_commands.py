@@ -95,10 +95,43 @@ def test_predict_a_running_job(nightly):
     assert as_json("predict", SACCT, "--job=2")["age_seconds"] == 106
 
 
+def test_a_waiting_job_learns_from_those_that_ended_while_it_waited(nightly):
+    nightly.write_text(nightly.read_text() + "\n7|ada|PENDING|5|00:00:00|12:00:00|8|fit")
+    advice = as_json("predict", nightly, "--job=7")
+    assert (advice["job"], advice["age_seconds"]) == ("7", None)
+    assert advice["expected_seconds"] == pytest.approx(3615, abs=20)
+
+
+def test_a_task_that_has_just_started_is_running():
+    advice = as_json("predict", FIXTURES / "tasks.csv", "--job=web-1/4")
+    assert (advice["age_seconds"], advice["left_seconds"]) == (0, pytest.approx(610, abs=15))
+
+
+def test_a_new_name_is_filled_in_from_the_nearest_one():
+    advice = as_json("predict", SACCT, "--user=root", "--name=sweep2")
+    assert (advice["name"], advice["cpus"], advice["requested_seconds"]) == ("sweep2", 1, 600)
+    assert "no job of 'root' named 'sweep2'" in advice["notes"][0]
+
+
+def test_a_job_that_never_ran_is_not_taken_as_the_model():
+    assert as_json("predict", SACCT, "--user=root")["name"] == "sim_3"
+
+
 def test_jobs_that_time_out_are_not_told_to_ask_for_less(nightly):
     text = jobs("predict", nightly, "--user=bo", "--requested=2h").stdout
     assert "--time=02:00:00" in text
     assert "may be too short" in text
+
+
+@pytest.mark.parametrize(("requested", "warned"), [("10m", True), ("4h", False)])
+def test_a_request_is_called_short_only_if_like_jobs_reached_it(tmp_path, requested, warned):
+    rows = (f"{n}|ada|COMPLETED|{7200 * n}|{30 + n % 29}:00|UNLIMITED\n" for n in range(1, 300))
+    (log := tmp_path / "log").write_text(
+        "JobID|User|State|Submit|Elapsed|Timelimit\n" + "".join(rows)
+    )
+    assert (
+        "too short" in jobs("predict", log, "--user=ada", "--requested", requested).stdout
+    ) == warned
 
 
 def test_a_name_cannot_steer_the_terminal(nightly):
