@@ -29,6 +29,26 @@ def test_flags_replace_the_file(load):
     assert (config.prometheus.url, config.prometheus.timeout) == ("http://p:9090/prom", 5)
 
 
+def test_an_empty_key_keeps_its_default_at_any_depth(load):
+    text = "prometheus:\noverload:\n  threshold: # 2\n  overrides:\n  # - labels: {}\n"
+    config = load(text, prometheus="http://p")
+    assert (config.overload.threshold, config.overload.overrides) == (1.5, ())
+    assert config.prometheus.url == "http://p"
+
+
+@pytest.mark.parametrize("text", ["1.10", "010", "12:30", "true", "no", "2026-03-05", "0x1F"])
+def test_text_stays_as_it_was_written(load, text):
+    config = load(f"groups:\n  {text}:\n    labels:\n      rack: {text}\n")
+    assert config.groups[text].labels == {"rack": text}
+    secret = load(f"prometheus:\n  bearer_token: {text}\n").prometheus.bearer_token
+    assert secret.get_secret_value() == text
+
+
+@pytest.mark.parametrize(("text", "threshold"), [("2", 2), ("off", None), ("False", None)])
+def test_a_threshold_is_a_number_or_off(load, text, threshold):
+    assert load(f"overload: {{threshold: {text}}}").overload.threshold == threshold
+
+
 def test_a_selector_may_have_braces(load):
     assert load("", selector='{job="a}",env=~"b|c"}').selector == 'job="a}",env=~"b|c"'
 
@@ -39,6 +59,11 @@ def test_a_selector_may_have_braces(load):
         ("step: 5m\nhorizn: 1h\n", "line 2: horizn: unknown key; did you mean 'horizon'?"),
         ("overload:\n  overrides:\n  - labels: {}\n    threshold: -1\n", "line 4: overload.over"),
         ("step: 300\n", "line 1: step: '300' is not a duration"),
+        ("horizn:\n", "horizn: unknown key"),
+        ("overload: {threshold: on}\n", "overload.threshold: write a number"),
+        ("overload: {overrides: [{labels: {}, threshold: }]}\n", "threshold: this key is needed"),
+        ("groups: {a: {labels: {role: }}}\n", "groups.a.labels.role: write text"),
+        ("step: 2d\n", "step: the limit is 1d"),
         ("step: 500ms\n", "not a whole number of seconds"),
         ("step: 5m\nhorizon: 7m\n", "line 2: horizon: make it a whole number of steps of 5m"),
         ("export: {spacing: 25m}\n", "make spacing whole steps of 5m that divide the horizon"),

@@ -30,11 +30,20 @@ _PLAIN_WORDS = {
     "model_type": "write `key: value` lines, indented below it",
     "dict_type": "write `key: value` lines, indented below it",
     "string_type": "write text, in quotes",
+    "float_parsing": "write a number, such as 1.5",
+    "int_parsing": "write a whole number",
     "missing": "this key is needed",
 }
 
 
 class _StrictLoader(yaml.SafeLoader):
+    """Leaves values as they were written: to YAML, the label 1.10 is 1.1, and 010 is 8."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012 (PyYAML declares it)
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
@@ -53,7 +62,8 @@ def load_config(path: Path | None, **flags: object) -> Config:
     for (*sections, key), flag in given.items():
         section = settings
         for name in sections:
-            section = section.setdefault(name, {})
+            section[name] = section.get(name) or {}
+            section = section[name]
         if isinstance(section, dict):
             section[key] = flags[flag]
     try:
@@ -77,13 +87,10 @@ def _parse(path: Path | None, text: str) -> dict[str, Any]:
             "indent with spaces, give each key once, and quote values that hold : { or #"
         ) from None
     except (yaml.YAMLError, ValueError, RecursionError):
-        raise UserError(
-            f"{path}: not valid YAML; remove control characters, and quote dates"
-        ) from None
+        raise UserError(f"{path}: not valid YAML; remove control characters") from None
     if not isinstance(settings, dict):
         raise UserError(f"{path}, line 1: write settings as `key: value`, such as `step: 5m`")
-    # A key with nothing below it, as when its lines are commented out, keeps its default.
-    return {key: value for key, value in settings.items() if value is not None}
+    return settings
 
 
 def _explain(error: ErrorDetails) -> tuple[tuple[str | int, ...], str]:

@@ -16,6 +16,7 @@ DEFAULT_HISTORY = 90 * 86400
 # A short step shortens those two defaults, to this many steps.
 DEFAULT_STEPS_AHEAD = 60
 DEFAULT_CAPACITY = 25_920
+MAX_STEP = 86400
 MAX_STEPS_AHEAD = 720
 MAX_CAPACITY = 1_000_000
 
@@ -54,10 +55,9 @@ def _host_gauge(name: str) -> str:
 
 
 PredictorName = Annotated[str, AfterValidator(_known_predictor)]
-# YAML reads `off` as false.
 Threshold = Annotated[
     Annotated[float, Field(gt=0, allow_inf_nan=False)] | None,
-    BeforeValidator(lambda value: None if value is False or value == "off" else value),
+    BeforeValidator(lambda value: None if str(value).lower() in ("off", "false") else value),
 ]
 
 
@@ -140,6 +140,8 @@ class Config(Section):
     @model_validator(mode="after")
     def _fits_the_step(self) -> Self:
         step = format_duration(self.step)
+        if self.step > MAX_STEP:
+            raise ValueError(f"step: the limit is {format_duration(MAX_STEP)}; shorten it")
         if self.horizon is not None and self.horizon % self.step:
             raise ValueError(f"horizon: make it a whole number of steps of {step}, or change step")
         if self.steps_ahead > MAX_STEPS_AHEAD:

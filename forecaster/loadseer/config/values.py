@@ -5,7 +5,14 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationInfo,
+    model_validator,
+)
 
 from loadseer_exporter.durations import parse_duration
 
@@ -16,6 +23,14 @@ _MATCHER = rf"\s*(?:{_LABEL}|{_STRING})\s*(?:=~|!~|!=|=)\s*{_STRING}\s*"
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, given: object) -> object:
+        """A key with nothing after it, as when its lines are commented out, is not given."""
+        if not isinstance(given, dict):
+            return given
+        return {k: v for k, v in given.items() if v is not None or k not in cls.model_fields}
 
 
 def format_duration(seconds: float) -> str:
