@@ -42,6 +42,23 @@ def test_no_hosts_shows_the_query_and_how_to_scrape_an_exporter(server):
     assert all(words in result.stdout for words in ('node_load1{env="prod"}', "localhost:10460"))
 
 
+def test_groups_and_overrides_that_match_no_host_are_named(server, tmp_path):
+    (tmp_path / "c.yml").write_text(
+        "groups:\n"
+        "  whole: {labels: {job: node}}\n"
+        "  empty: {instances: [db]}\n"
+        "  short: {instances: ['db:9100', 'web:9100']}\n"
+        "overload:\n"
+        "  overrides: [{labels: {job: node}, threshold: 2}, {labels: {job: nod}, threshold: 3}]\n"
+    )
+    said = check("--prometheus", server.url, "--config", tmp_path / "c.yml").stdout.splitlines()
+    assert [line for line in said if "group" in line or "override" in line] == [
+        "note   the group 'empty' has no hosts, so no forecast",
+        "note   the group 'short' lacks 'web:9100'",
+        "note   no host has the override's labels {'job': 'nod'}",
+    ]
+
+
 def test_a_server_that_does_not_answer():
     result = check("--prometheus", f"http://{free_address()}")
     assert (result.exit_code, "cannot reach Prometheus" in result.stdout) == (1, True)

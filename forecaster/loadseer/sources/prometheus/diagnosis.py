@@ -1,11 +1,11 @@
 """What `check` finds out about a Prometheus server."""
 
-from collections.abc import Collection, Generator, Iterator, Mapping
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from loadseer.config.schema import Config
 from loadseer.config.values import format_span
-from loadseer.history.host import HostKey
+from loadseer.history.host import Host, HostKey
 from loadseer.sources.prometheus import cures
 from loadseer.sources.prometheus.archive import Archive
 from loadseer.sources.prometheus.client import Client, PrometheusError
@@ -56,6 +56,7 @@ def _hosts(client: Client, config: Config, now: int) -> Iterator[Finding]:
         f"node_exporter, {sum('loadseer' in one for one in sources)} with loadseer-exporter",
     )
     yield from (Finding("FAULT", notice) for notice in directory.notices + notices)
+    yield from _unmatched_settings([machine.host for machine in live.values()], config)
 
     archive = Archive(client, config)
     archive.add(live, now // config.step)
@@ -70,6 +71,21 @@ def _hosts(client: Client, config: Config, now: int) -> Iterator[Finding]:
             yield Finding("note", f"{lack}: {_named(without)}", f"{cure} loadseer-exporter there.")
     seconds = yield from _history(archive, live, config, now)
     yield Finding("ok", estimated_cost(live, readings, seconds, config))
+
+
+def _unmatched_settings(hosts: Collection[Host], config: Config) -> Iterator[Finding]:
+    """Only notes, as those hosts may be down or yet to come."""
+    instance = min(host.instance for host in hosts)
+    cure = f"Write labels and instances as the forecasts' hosts have them, such as {instance!r}."
+    for name, group in config.groups.items():
+        members = {host.instance for host in hosts if group.includes(host)}
+        if not members:
+            yield Finding("note", f"the group {name!r} has no hosts, so no forecast", cure)
+        elif missing := sorted(set(group.instances or ()) - members):
+            yield Finding("note", f"the group {name!r} lacks {_listed(missing)}", cure)
+    for override in config.overload.overrides:
+        if not any(host.has_labels(override.labels) for host in hosts):
+            yield Finding("note", f"no host has the override's labels {override.labels}", cure)
 
 
 def _history(
@@ -87,7 +103,8 @@ def _history(
     yield from (Finding("FAULT", notice) for notice in counter_notices(histories))
     seconds = max((len(history.load) for history in histories), default=0) * config.step
     asked = config.capacity * config.step
-    text = f"up to {format_span(seconds)} of history, of the {format_span(asked)} asked for"
+    found = f"up to {format_span(seconds)}" if seconds else "less than a step"
+    text = f"{found} of history, of the {format_span(asked)} asked for"
     if len(sample) < len(live):
         text += f" (in a sample of {len(sample)} hosts)"
     if seconds >= min(2 * WEEK, 0.98 * asked):
@@ -110,6 +127,10 @@ def _sidecar(client: Client, now: int) -> Finding:
 
 
 def _named(machines: Collection[Machine]) -> str:
-    names = ", ".join(repr(machine.host.name) for machine in list(machines)[:HOSTS_NAMED])
-    more = ", ..." if len(machines) > HOSTS_NAMED else ""
-    return f"{len(machines)} host{'s' * (len(machines) != 1)} ({names}{more})"
+    names = _listed([machine.host.name for machine in machines])
+    return f"{len(machines)} host{'s' * (len(machines) != 1)} ({names})"
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = ", ..." if len(names) > HOSTS_NAMED else ""
+    return ", ".join(map(repr, names[:HOSTS_NAMED])) + more
