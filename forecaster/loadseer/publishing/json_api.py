@@ -7,9 +7,11 @@ from typing import Any
 from pydantic_core import to_json
 
 from loadseer.config.schema import Config
+from loadseer.history.host import Host
 from loadseer.outlook import BOUNDS, HostOutlook
 from loadseer.publishing.gauges import host_labels
 from loadseer.publishing.horizons import horizon_labels
+from loadseer.sources.prometheus.joining import address_of
 from loadseer.task_ends import running_tasks
 from loadseer_exporter.web import Response
 
@@ -61,13 +63,30 @@ def forecast_response(
     if len(found) == 1:
         return success(_forecast(found[0], config))
     if not found:
-        asked = repr(query["instance"]) if "instance" in query else "any host yet"
-        return failure(404, "not_found", f"there is no forecast for {asked}")
+        return _not_found(hosts, query.get("instance"), config)
     candidates = [selecting_labels(outlook, config) for outlook in found]
     if "instance" not in query:
         return failure(400, "bad_data", "name a host with ?instance=", candidates=candidates)
     message = f"{len(found)} hosts have that instance; add one candidate's labels to the query"
     return failure(409, "ambiguous", message, candidates=candidates)
+
+
+def _not_found(hosts: Sequence[HostOutlook], instance: str | None, config: Config) -> Response:
+    if instance is None:
+        return failure(404, "not_found", "there is no forecast for any host yet")
+    message = f"there is no forecast for {instance!r}"
+    candidates = [
+        selecting_labels(outlook, config)
+        for outlook in hosts
+        if instance and instance in _names_of(outlook.history.host)
+    ]
+    if candidates:
+        message += "; send one candidate's labels as the query"
+    return failure(404, "not_found", message, candidates=candidates)
+
+
+def _names_of(host: Host) -> tuple[str, ...]:
+    return host.instance, address_of(host.instance), host.nodename, host.exporter_instance
 
 
 def _forecast(outlook: HostOutlook, config: Config) -> dict[str, Any]:
@@ -114,8 +133,8 @@ def _forecast(outlook: HostOutlook, config: Config) -> dict[str, Any]:
             {
                 **task.kind._asdict(),
                 "start_timestamp": task.start,
-                "cores": task.cores,
-                "cpu_seconds": task.cpu_seconds,
+                "cores": round(task.cores, 3),
+                "cpu_seconds": round(task.cpu_seconds, 2),
                 "expected_end_timestamp": task.expected_end,
                 "past_runs": task.past_runs,
             }

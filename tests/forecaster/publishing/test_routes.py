@@ -1,12 +1,14 @@
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from loadseer.engine import Engine
-from loadseer.history.host import Conditions
+from loadseer.history.host import Conditions, Host
 from loadseer.publishing.gauges import render_forecasts
+from loadseer.publishing.json_api import forecast_response
 from loadseer.publishing.routes import routes
 from loadseer.publishing.snapshot import Health, Snapshot
 from loadseer_exporter.web import Request
@@ -150,6 +152,15 @@ def test_an_ambiguous_instance_gives_candidates_that_each_find_one_host(get):
     candidates = json.loads(answer.body)["candidates"]
     assert (answer.status, len(candidates)) == (409, 2)
     assert [get("/api/v1/forecast", **candidate).status for candidate in candidates] == [200, 200]
+
+
+@pytest.mark.parametrize("name", ["10.0.0.7", "node7", "10.2.0.1:10460"])
+def test_another_name_of_a_host_leads_to_its_instance(name):
+    host = Host("10.0.0.7:9100", nodename="node7", exporter_instance="10.2.0.1:10460")
+    outlook = Engine(CONFIG).outlook([replace(history([1]), host=host), history([1])], NOW)
+    answer = forecast_response(outlook.hosts, {"instance": name}, CONFIG)
+    (candidate,) = json.loads(answer.body)["candidates"]
+    assert (answer.status, candidate["instance"]) == (404, host.instance)
 
 
 @pytest.mark.parametrize(("query", "status"), [({"instance": "nobody"}, 404), ({}, 400)])
