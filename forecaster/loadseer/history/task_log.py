@@ -120,9 +120,13 @@ class TaskLog:
         shares_start = np.isin(runs["start"], runs["start"][1:][np.diff(runs["start"]) == 0])
         unfinished = np.flatnonzero(shares_start & np.isnan(runs["end"]))
         for old in unfinished[np.argsort(runs["time"][unfinished], kind="stable")]:
-            later = (runs["first_seen"] >= runs["time"][old]) & (runs["time"] > runs["time"][old])
+            # The look that first finds it in its new slot may still find it in the old one. An end
+            # at that look may be of the new slot's previous run.
+            arrived = (runs["first_seen"] > runs["first_seen"][old]) & np.isnan(runs["end"])
+            outlasts = runs["time"] > runs["time"][old]
+            later = (runs["first_seen"] >= runs["time"][old]) & (outlasts | arrived)
             kind = self.series[runs["series"][old]][:3]
-            for new in np.flatnonzero(later & (runs["start"] == runs["start"][old])):
+            for new in np.flatnonzero(later & ~moved & (runs["start"] == runs["start"][old])):
                 if self.series[runs["series"][new]][:3] == kind:
                     runs["first_seen"][new] = runs["first_seen"][old]
                     readings["run"][readings["run"] == old] = new

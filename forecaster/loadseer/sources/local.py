@@ -153,13 +153,17 @@ def _piece(samples: Sequence[_Sample], end: float, step: int) -> Piece:
     """The one step that ends at `end`."""
     places = np.full(len(samples), math.ceil(end / step))
     newest = {
-        (series, task["start"]): task
+        # One that left without an end, as a wrapper does at its exec, is not running at `end`.
+        (series, task["start"]): {
+            **task,
+            "time": end if one is samples[-1] or "end" in task else one.scrape.time,
+        }
         for one in samples
         for series, task in one.scrape.tasks.items()
     }
     logs = []
     for (series, _), task in newest.items():
-        sighting = tuple({**task, "time": end}.get(name, math.nan) for name in SIGHTING.names or ())
+        sighting = tuple(task.get(name, math.nan) for name in SIGHTING.names or ())
         logs.append(TaskLog.of_series(series, np.array([sighting], SIGHTING)))
     return Piece(
         Series.averaging(places, np.array([one.conditions.load1 for one in samples])),

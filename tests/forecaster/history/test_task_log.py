@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -60,6 +61,25 @@ def test_a_run_that_moves_to_another_slot_stays_one_run():
     moving = [seen(300, 100, slot="1"), seen(600, 100, slot="1"), seen(600, 100), seen(900, 100)]
     assert spans(*moving, now=900) == [(100, INF)]
     assert TaskLog.merging(moving).tasks(900).seen.tolist() == [300]
+
+
+@pytest.mark.parametrize(("old", "new"), [("1", "0"), ("23", "01"), ("12", "01")])
+def test_a_look_that_finds_copies_in_both_their_slots_counts_each_once(old, new):
+    looks = [seen(time, 100, slot=slot) for time in (300, 600) for slot in old]
+    looks += [seen(600, 100, slot=slot) for slot in new]
+    assert spans(*looks, now=600) == [(100, INF)] * len(new)
+
+
+def test_a_run_that_moves_does_not_take_the_end_of_the_slots_previous_run():
+    looks = [seen(300, 100, slot="1"), seen(600, 100, slot="1"), seen(600, 100, end=400)]
+    assert (100, INF) in spans(*looks, now=600)
+    assert spans(*looks, seen(900, 100), now=900) == [(100, INF)]
+
+
+def test_a_twin_that_becomes_a_task_later_is_its_own_run_by_the_next_look():
+    looks = [seen(time, 100) for time in (300, 600, 900)]
+    looks += [seen(time, 100, slot="1") for time in (600, 900)]
+    assert spans(*looks, now=900) == [(100, INF)] * 2
 
 
 def test_a_host_clock_that_is_ahead_puts_nothing_in_the_future():

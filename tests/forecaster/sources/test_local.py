@@ -65,6 +65,14 @@ def test_tasks_are_followed_to_their_end():
     assert (tasks.end.tolist(), tasks.cpu_seconds.tolist()) == ([NOW + 312], [600])
 
 
+def test_a_task_that_leaves_without_an_end_is_over_at_once():
+    host = Host()
+    host.task = {names.TASK_START: NOW, names.TASK_CPU_SECONDS: 9, names.TASK_CPU_RATIO: 1}
+    host.run(0, 310, load=1)
+    host.task = {}
+    assert host.run(310, 320, load=1).tasks.end.round().tolist() == [NOW + 310]
+
+
 def test_after_the_clock_steps_back_the_present_is_forecast_and_nothing_is_lost():
     host = Host()
     host.run(0, 1200, load=1)
