@@ -50,7 +50,10 @@ def _machine_id() -> bytes | None:
             continue
         if re.fullmatch(rb"[0-9a-f]{32}", machine_id):  # images ship it empty or "uninitialized"
             return machine_id
-    log.info("no machine id, so task arguments are ignored; set --collector.tasks.key-file")
+    log.info(
+        "no machine id, so task arguments are ignored; "
+        "run systemd-machine-id-setup, or give loadseer-exporter a --collector.tasks.key-file"
+    )
     return None
 
 

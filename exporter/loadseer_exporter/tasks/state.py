@@ -24,7 +24,10 @@ class StateFile:
         self._boot_id_path = procfs / "sys/kernel/random/boot_id"
         self._written = ""
         self._failing = False
-        cure = "give --collector.tasks.state-file a new path in a folder that this user can write"
+        cure = (
+            "give --collector.tasks.state-file (for `up`, --state-dir) a new path "
+            "in a folder that this user can write"
+        )
         if not os.access(path.parent, os.W_OK):
             raise UserError(f"cannot write in {path.parent}; {cure}")
         try:
