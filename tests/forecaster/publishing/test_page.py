@@ -88,10 +88,19 @@ def test_search_and_filters(query, found):
     assert names_in(get(fleet.snapshot(), **query)) == found
 
 
-@pytest.mark.parametrize("query", [{"instance": "nobody"}, {"group": "nobody"}])
-def test_what_does_not_exist_is_not_found(query):
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [
+        ({"instance": "nobody"}, "nobody"),
+        ({"group": "nobody"}, "nobody"),
+        ({"host_cluster": "west"}, "host_cluster=west"),
+        ({"instance": "idle", "host_cluster": "west"}, "idle host_cluster=west"),
+        ({"instance": "nobody", "host_cluster": ""}, "nobody"),
+    ],
+)
+def test_what_does_not_exist_is_not_found(query, name):
     answer = page_response(fleet.snapshot(), query, fleet.CONFIG)
-    assert (answer.status, "no forecast for “nobody”" in answer.body.decode()) == (404, True)
+    assert (answer.status, f"no forecast for “{name}”" in answer.body.decode()) == (404, True)
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def _view(
     if group:
         return _group_view(group, hosts, query, config)
     if not hosts or "group" in query:
-        return "empty.html", {"missing": query.get("instance", query.get("group"))}
+        return "empty.html", {"missing": _asked_for(query)}
     if len(hosts) == 1:
         return _host_view(hosts[0], query, config)
     return "fleet.html", {
@@ -76,6 +76,12 @@ def _view(
         "total": len(hosts),
         **fleet.host_list(hosts, query, config),
     }
+
+
+def _asked_for(query: Query) -> str | None:
+    identity = [f"{key}={text}" for key, text in query.items() if key.startswith("host_") and text]
+    names = [query[key] for key in ("instance", "group") if key in query]
+    return " ".join(names + identity) if names or identity else None
 
 
 def _group_view(
