@@ -13,6 +13,8 @@ import yaml
 
 from tests.deployment.files import KUBERNETES, parse, read_yaml
 from tests.deployment.slow.tools import BIN, attempt, output_of
+from tests.grafana.replay import DASHBOARDS
+from tests.integration.commands import loadseer
 from tests.programs import eventually, free_address, running
 from tests.prometheus import Prometheus
 
@@ -198,6 +200,20 @@ def test_the_server_would_refuse_a_misspelt_field(cluster):
     result = cluster.attempt("apply", "--dry-run=server", "--validate=strict", "-f-", input=text)
     assert result.returncode == 1
     assert "hostPid" in result.stderr
+
+
+def test_the_operator_formats_dashboards_arrive_whole_with_labels_that_stay_text(cluster, tmp_path):
+    labels = {"release": "y", "example.org/team": "1e3"}
+    flags = [f"--label={key}={value}" for key, value in labels.items()]
+    assert loadseer("assets", tmp_path, "--format=operator", *flags).returncode == 0
+    manifest = tmp_path / "dashboards.yaml"
+    answer = cluster.kubectl(
+        "apply", "--dry-run=server", "--validate=strict", "-ojson", "-f", manifest
+    )
+    maps = json.loads(answer)["items"]
+    assert all(labels.items() <= one["metadata"]["labels"].items() for one in maps)
+    files = {name: text for one in maps for name, text in one["data"].items()}
+    assert files == {path.name: path.read_text() for path in DASHBOARDS.iterdir()}
 
 
 def test_the_plain_scrape_configs_find_the_pods_and_name_an_exporter_after_its_node(
