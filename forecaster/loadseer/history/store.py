@@ -2,10 +2,12 @@
 
 import json
 import logging
+import lzma
 import math
 import os
 import time
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -20,7 +22,8 @@ from loadseer.history.task_log import TaskLog, TaskSeries
 from loadseer_exporter.errors import UserError
 
 FORMAT = 1
-_DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, NotImplementedError, TypeError, ValueError)
+_BAD_ARCHIVE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_BAD_CONTENT = (AttributeError, LookupError, TypeError, ValueError)
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +61,9 @@ class Store:
     def load(self) -> list[Record]:
         try:
             with self.path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+                # numpy trusts each array's header, and may stop short of the checksum.
+                if archive.zip and (member := archive.zip.testzip()):
+                    raise zipfile.BadZipFile(f"{member!r} fails its checksum")
                 index = json.loads(archive["index"].tobytes())
                 if index["format"] > FORMAT:
                     raise NewerStateError(
@@ -69,11 +75,20 @@ class Store:
             return []
         except PermissionError as error:
             raise UserError(f"cannot read {self.path}: {error.strerror}; check its owner") from None
-        except (OSError, RuntimeError, *_DAMAGE) as error:
-            aside = self.path.with_suffix(f".damaged-{time.time_ns()}")
-            self.path.rename(aside)
-            log.error("%s is damaged (%s); it is set aside as %s", self.path, error, aside.name)
+        except (*_BAD_ARCHIVE, *_BAD_CONTENT) as error:
+            self._set_aside(f"{self.path} is damaged ({error})")
             return []
+
+    def _set_aside(self, damage: str) -> None:
+        aside = self.path.with_suffix(f".damaged-{time.time_ns()}")
+        try:
+            self.path.rename(aside)
+        except OSError as error:
+            raise UserError(
+                f"{damage}, and cannot be set aside: {error.strerror}; "
+                "give --state-dir a folder that this user may write to"
+            ) from None
+        log.error("%s; it is set aside as %s", damage, aside.name)
 
     def save(self, records: Sequence[Record]) -> None:
         """Raises OSError, and then leaves the last file as it was."""
@@ -112,6 +127,7 @@ def _entry(record: Record) -> dict[str, Any]:
         "asked": [record.asked_first, record.asked_last],
         "first": {name: getattr(piece, name).first for name in SIGNALS if getattr(piece, name)},
         "task_series": piece.tasks.series,
+        "has_readings": len(piece.tasks.readings) > 0,
     }
 
 
@@ -121,10 +137,12 @@ def _record(archive: Any, number: int, entry: dict[str, Any]) -> Record:
     }
     tasks = TaskLog()
     if entry["task_series"]:
+        readings = f"{number}/readings"
+        has_readings = entry.get("has_readings") or readings in archive
         tasks = TaskLog(
             tuple(TaskSeries(*labels) for labels in entry["task_series"]),
             archive[f"{number}/runs"],
-            archive.get(f"{number}/readings", tasks.readings),
+            archive[readings] if has_readings else tasks.readings,
         )
     return Record(
         Host(

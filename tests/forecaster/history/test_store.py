@@ -1,5 +1,7 @@
 import math
+import random
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +75,28 @@ def test_a_damaged_file_is_set_aside(store, caplog, damage):
     (aside,) = store.path.parent.glob("history.damaged-*")
     assert aside.read_bytes() == damaged
     assert aside.name in caplog.text
+
+
+def test_no_flipped_bit_gives_other_records(store):
+    # Longer than zipfile reads ahead, so that reading an array need not reach its checksum.
+    records = [replace(RECORDS[0], piece=replace(RECORDS[0].piece, load=series([1] * 2000)))]
+    store.save(records)
+    whole = store.path.read_bytes()
+    headers = [at for at in range(len(whole)) if whole[at : at + 8].count(b"\x80?") < 2]
+    choices = random.Random(0)
+    for at in choices.sample(headers, 400):
+        store.path.write_bytes(
+            whole[:at] + bytes([whole[at] ^ 1 << choices.randrange(8)]) + whole[at + 1 :]
+        )
+        assert repr(store.load()) in (repr(records), "[]")
+
+
+def test_a_damaged_file_that_cannot_be_set_aside_stays_and_names_the_flag(tmp_path):
+    with Store(tmp_path, "h" * 250) as store:  # too long a name for another suffix
+        store.path.write_bytes(b"damaged")
+        with pytest.raises(UserError, match=r"is damaged .* --state-dir"):
+            store.load()
+    assert store.path.read_bytes() == b"damaged"
 
 
 def test_a_full_disk_leaves_the_last_file(store):
