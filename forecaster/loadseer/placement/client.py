@@ -1,13 +1,16 @@
 """Asks sidecars where to run a job, and merges their answers."""
 
+import json
 import math
 import re
+import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Literal
 
 import requests
+import urllib3
 from pydantic import BaseModel, ConfigDict
 
 from loadseer.placement.api import PATH
@@ -15,6 +18,7 @@ from loadseer.placement.ranking import merit
 from loadseer_exporter.errors import UserError
 
 TIMEOUT_SECONDS = 10
+MAX_ANSWER_BYTES = 2**26
 
 
 class Candidate(BaseModel):
@@ -72,27 +76,41 @@ def survey(urls: Sequence[str], query: Mapping[str, str]) -> Survey:
         try:
             found.answers[url] = answer.result()
         except UserError as error:
-            found.unanswered[re.sub(r"[^/]*@", "", url)] = str(error)
+            found.unanswered[re.sub(r"^(\w+://)?.*@", r"\1", url)] = str(error)
     return found
 
 
 def ask(url: str, query: Mapping[str, str], method: str = "GET") -> Answer:
     """Raises `UserError`, which never quotes the URL: that may hold a password."""
     base = url if "://" in url else f"http://{url}"
+    deadline, content = time.monotonic() + TIMEOUT_SECONDS, bytearray()
     try:
-        response = requests.request(
-            method, base.rstrip("/") + PATH, params=query, timeout=TIMEOUT_SECONDS
-        )
-    except requests.Timeout:
+        with requests.request(
+            method,
+            base.rstrip("/") + PATH,
+            params=query,
+            timeout=TIMEOUT_SECONDS,
+            stream=True,
+            allow_redirects=False,  # one would turn a POST into a GET, which reserves nothing
+        ) as response:
+            while chunk := response.raw.read1(2**20, decode_content=True):
+                content += chunk
+                if len(content) > MAX_ANSWER_BYTES:
+                    raise UserError(f"its answer is over {MAX_ANSWER_BYTES >> 20} MiB")
+                if time.monotonic() > deadline:
+                    raise requests.Timeout
+    except (requests.Timeout, urllib3.exceptions.ReadTimeoutError):
         raise UserError(f"no answer within {TIMEOUT_SECONDS} s") from None
     except requests.exceptions.SSLError:
         raise UserError("TLS failed; name the CA's file in REQUESTS_CA_BUNDLE") from None
-    except (OSError, ValueError):
+    except (OSError, ValueError, urllib3.exceptions.HTTPError):
         raise UserError("cannot connect; check the URL, and that the sidecar runs") from None
     if response.status_code == 401:
         raise UserError("it wants a login; put one in the URL or in ~/.netrc")
+    if response.is_redirect:
+        raise UserError("it answers with a redirect; give the final URL")
     try:
-        body = response.json()
+        body = json.loads(content)
         if body["status"] == "error":
             raise UserError(str(body["error"]))
         return Answer.model_validate(body["data"])

@@ -13,6 +13,7 @@ from click.testing import CliRunner
 from loadseer.cli import main
 from loadseer.engine import Engine
 from loadseer.history.host import Conditions
+from loadseer.placement import client
 from loadseer.placement.reservations import Reservations
 from loadseer.publishing.routes import routes
 from loadseer.publishing.snapshot import Snapshot
@@ -108,6 +109,24 @@ def test_every_shard_is_asked_and_those_that_do_not_answer_are_named(serve):
     assert down in result.stderr
     assert "hunter2" not in result.output
     assert place("--url", down).exit_code == 1
+
+
+@pytest.mark.parametrize("login", ["http://me:hunter/2@", "me:hunter@2@", "https://me:hunter#2@"])
+def test_no_part_of_an_unescaped_password_is_shown(login):
+    # With a port that is no number, nothing is looked up.
+    result = place("--url", f"{login}127.0.0.1:port")
+    assert (result.exit_code, "hunter" in result.output) == (1, False)
+    assert "127.0.0.1:port did not answer" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "words"),
+    [("MAX_ANSWER_BYTES", 9, "over"), ("TIMEOUT_SECONDS", 1e-6, "within")],
+)
+def test_an_answer_that_is_too_large_or_too_slow_is_none(serve, monkeypatch, limit, value, words):
+    monkeypatch.setattr(client, limit, value)
+    result = place("--url", serve(host("a", 0)))
+    assert (result.exit_code, words in result.stderr) == (1, True)
 
 
 def test_best_prints_one_name_and_reservations_move_it_across_shards(serve):
