@@ -10,6 +10,7 @@ from dataclasses import replace
 from loadseer.config.schema import Config
 from loadseer.engine import Engine
 from loadseer.history.store import Store
+from loadseer.outlook import HostOutlook
 from loadseer.publishing.gauges import render_forecasts
 from loadseer.publishing.snapshot import Health, Snapshot
 from loadseer.sources.base import LiveSource
@@ -18,6 +19,10 @@ SETTLE_SECONDS = 5  # for the samples of a moment to reach Prometheus
 FETCH_SECONDS = 20  # the most that a cycle spends on older history
 LOOK_SECONDS = 5  # between looks for news, or longer where cycles are slow
 SAVE_SECONDS = (60, 3600)  # the range between saves; slow saves are rare
+OVERDUE = (
+    "forecasts have turned stale while a cycle is overdue; "
+    "check how fast Prometheus answers, and the log for failed cycles"
+)
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +38,7 @@ class Service:
         self._failures = Counter({"cycle": 0, "prometheus": 0, "predictor": 0, "state": 0})
         self._next_save = -math.inf
         self._saving = threading.Lock()
+        self._publishing = threading.Lock()
 
     def run(self, stop: threading.Event) -> None:
         now: int | None = int(time.time())
@@ -43,9 +49,31 @@ class Service:
             except Exception:
                 log.exception("a forecast cycle failed; the last forecasts stay")
                 self._failures["cycle"] += 1
-                health = replace(self.snapshot.health, failures=dict(self._failures))
-                self.snapshot = replace(self.snapshot, health=health)
+                with self._publishing:
+                    health = replace(self.snapshot.health, failures=dict(self._failures))
+                    self.snapshot = replace(self.snapshot, health=health)
             now = self._wait(stop, now, max(LOOK_SECONDS, 2 * (time.monotonic() - started)))
+
+    def keep_ageing(self, stop: threading.Event) -> None:
+        while not stop.wait(self._refresh):
+            self.age(time.time())
+
+    def age(self, now: float) -> None:
+        """Turn hosts stale in time, even while a cycle waits for slow answers or keeps failing."""
+        oldest = now - self._config.states.stale_steps * self._config.step
+        with self._publishing:
+            snapshot, hosts = self.snapshot, self.snapshot.outlook.hosts
+            if now - (snapshot.health.cycle_time or now) < 2 * self._refresh + SETTLE_SECONDS:
+                return
+            if all(host.state == "stale" or host.history.data_time >= oldest for host in hosts):
+                return
+            aged = (_stale(host) if host.history.data_time < oldest else host for host in hosts)
+            outlook, notices = replace(snapshot.outlook, hosts=tuple(aged)), snapshot.notices
+            if OVERDUE not in notices:
+                log.warning("%s", OVERDUE)
+                notices = (*notices, OVERDUE)
+            gauges = render_forecasts(outlook, self._config)
+            self.snapshot = Snapshot(outlook, gauges, notices, snapshot.health)
 
     def cycle(self, now: int) -> None:
         started = time.monotonic()
@@ -65,7 +93,8 @@ class Service:
         if poll.prometheus_up and self.snapshot.health.prometheus_up is False:
             log.info("Prometheus answers again")
         health = Health(poll.prometheus_up, now, time.monotonic() - started, dict(self._failures))
-        self.snapshot = Snapshot(outlook, gauges, poll.notices, health)
+        with self._publishing:
+            self.snapshot = Snapshot(outlook, gauges, poll.notices, health)
         if poll.histories and time.monotonic() >= self._next_save:
             self.save()
 
@@ -94,7 +123,18 @@ class Service:
             if due > previous or time.time() < previous:  # the clock may have stepped back
                 return due
             if time.monotonic() >= next_look:
-                if self._source.has_news():
+                if self._has_news():
                     return int(time.time())
                 next_look = time.monotonic() + look_every
         return None
+
+    def _has_news(self) -> bool:
+        try:
+            return self._source.has_news()
+        except Exception:
+            log.exception("a look for new hosts failed; the regular cycles go on")
+            return False
+
+
+def _stale(host: HostOutlook) -> HostOutlook:
+    return replace(host, state="stale", qos={}, io_qos=math.nan, qos_trusted=None)

@@ -3,14 +3,20 @@
 import random
 import subprocess
 import sys
+import threading
 import time
+from unittest import mock
 
 import pytest
 import requests
 
+from loadseer import service
 from loadseer.history import store as store_module
 from loadseer.history.store import Store
+from loadseer.sources.base import LiveSource, Poll
+from tests.builders import config
 from tests.integration.commands import loadseer, sidecar
+from tests.integration.relay import relay
 from tests.programs import ROOT, eventually, free_address, running
 from tests.prometheus import prometheus, scrape_job
 
@@ -48,6 +54,35 @@ def test_forecasts_stay_and_turn_stale_while_prometheus_is_down_and_then_recover
         with prometheus(tmp_path, **server):
             serve.scrape_with("loadseer_forecast_info", state="ok")
         assert "Prometheus answers again" in serve.log
+
+
+def test_forecasts_turn_stale_while_a_cycle_waits_for_its_answers(tmp_path):
+    settings = "step: 2s\nhistory: 10m\nstates: {warm_up_steps: 2}\nprometheus: {timeout: 10m}\n"
+    (tmp_path / "c.yml").write_text(settings)
+    exporter, released = free_address(), threading.Event()
+    with (
+        running("loadseer-exporter", f"--web.listen-address={exporter}"),
+        prometheus(tmp_path, jobs=[scrape_job("host", exporter)]) as server,
+        relay(server.url) as between,
+        sidecar("serve", "--prometheus", between.url, "--config", tmp_path / "c.yml") as serve,
+    ):
+        serve.scrape_with("loadseer_forecast_info", state="ok")
+        between.spoil = lambda *_: not released.wait(200)
+        scrape = serve.scrape_with("loadseer_forecast_info", state="stale")
+        assert scrape.select("loadseer_forecast_load")
+        assert not scrape.select("loadseer_qos_ratio")
+        assert serve.get("/-/healthy").ok
+        released.set()
+        serve.scrape_with("loadseer_forecast_info", state="ok")
+        assert "a cycle is overdue" in serve.log
+
+
+def test_each_shard_has_a_state_file_of_its_own(tmp_path):
+    for shard in ("0/1", "0/2", "1/2"):
+        serve = ["serve", "--prometheus=http://127.0.0.1:1", "--shard", shard]
+        with sidecar(*serve, "--state-dir", tmp_path):
+            pass
+    assert len(list(tmp_path.glob("*.npz"))) == 3
 
 
 def test_kill_9_in_the_middle_of_saving_leaves_a_whole_file_and_no_lock(tmp_path):
@@ -90,6 +125,15 @@ def test_a_state_file_that_cannot_be_written_stops_no_forecast(tmp_path):
         eventually(lambda: up.scrape().value("loadseer_failures_total", stage="state"))
         assert (up.forecast()["state"], up.get("/-/healthy").ok) == ("warming_up", True)
         assert up.log.count("cannot save") == 1
+
+
+def test_a_look_for_news_that_fails_does_not_end_the_cycles(monkeypatch, caplog):
+    monkeypatch.setattr(service, "LOOK_SECONDS", 0)
+    source, stop = mock.Mock(LiveSource), threading.Event()
+    source.has_news.side_effect = IndexError
+    source.poll.side_effect = lambda *_: (source.has_news.called and stop.set()) or Poll()
+    service.Service(source, config(refresh="1s")).run(stop)
+    assert "IndexError" in caplog.text
 
 
 def test_a_dead_worker_fails_the_health_probe():

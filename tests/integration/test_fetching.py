@@ -4,20 +4,27 @@ import json
 import threading
 import time
 
+import hypothesis
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 
 from loadseer.engine import Engine
+from loadseer.history.totals import total_host
 from loadseer.sources.prometheus import client
 from loadseer.sources.prometheus.client import Client
+from loadseer.sources.prometheus.download import download_trace
 from loadseer.sources.prometheus.live import PrometheusSource
+from loadseer.sources.prometheus.queries import one_of
 from loadseer.sources.prometheus.shards import Shard
+from loadseer_exporter.errors import UserError
 from tests.builders import DAY, NOW, STEP, config
 from tests.integration.relay import relay
 from tests.prometheus import BACK_ENDS, node_exporter
 
 LOADS = np.random.default_rng(0).integers(0, 80, (6, 15 * DAY)) / 8
 EARLIER = NOW - 3 * 3600
+PARTIAL = b'{"status":"success","data":{"result":[]},"warnings":["a store is down"]}'
 
 
 @pytest.fixture(scope="module", params=BACK_ENDS)
@@ -101,6 +108,7 @@ def test_a_request_past_a_limit_is_split(between, answer):
 FAULTS = {
     "starting": (lambda *_: (503, b"Service Unavailable"), "answered 503"),
     "overloaded": (lambda *_: refusal(429, "too_many_requests", "slow down"), "slow down"),
+    "gateway": (lambda *_: (502, b'{"status":502}'), "answered 502; it may be"),
     "login page": (lambda *_: (200, b"<html>Sign in</html>"), "does not answer as Prometheus"),
     "wrong path": (lambda *_: (404, b"404 page not found"), "base URL"),
     "no password": (lambda *_: (401, b""), "credentials"),
@@ -134,18 +142,71 @@ def test_time_without_prometheus_does_not_count_towards_being_gone(between):
 
 
 def test_what_a_partial_answer_lacked_is_fetched_later(between):
-    empty = {"status": "success", "data": {"result": []}, "warnings": ["a store is down"]}
     source = source_at(between.url, history="1d")
     poll(source, EARLIER)
-    between.spoil = lambda form, _: "step" in form and (200, json.dumps(empty).encode())
+    between.spoil = lambda form, _: "step" in form and (200, PARTIAL)
     assert "partial" in poll(source, NOW - STEP).notices[0]
     between.spoil = None
     assert_has_everything(poll(source), DAY)
 
 
+def test_old_history_that_stays_partial_is_asked_for_less_and_less_often(between):
+    def without_old_data(form, _):
+        return int(form.get("start", NOW)) < EARLIER - 4 * 3600 and (200, PARTIAL)
+
+    source, asked_at = source_at(between.url, history="1d"), []
+    between.spoil = without_old_data
+    for minute in range(10):
+        between.forms.clear()
+        assert "partial" in poll(source, EARLIER + 60 * minute).notices[0]
+        asked_at += [minute] * any(end < EARLIER for _, end in between.ranges("node_load1"))
+    assert asked_at == [0, 1, 2, 4, 8]
+    between.spoil = None
+    assert_has_everything(poll(source), DAY)
+
+
+def test_samples_that_arrive_long_after_their_time_are_fetched(between):
+    source = source_at(between.url, history="1d")
+    poll(source, NOW - 3600)
+    between.spoil = lambda *_: (200, b'{"status":"success","data":{"result":[]}}')
+    poll(source, NOW - STEP)
+    between.spoil = None
+    assert_has_everything(poll(source), DAY)
+
+
+@pytest.mark.parametrize("status", [502, 504])
+def test_a_size_of_request_that_keeps_failing_at_a_gateway_is_halved(between, caplog, status):
+    def cap(form, _):
+        return "step" in form and int(form["end"]) - int(form["start"]) > 86400 and (status, b"")
+
+    caplog.set_level("INFO")
+    between.spoil = cap
+    source = source_at(between.url, history="4d")
+    for _ in range(3):
+        assert "older history is missing" in poll(source).notices[0]
+    assert "all that Prometheus has" not in caplog.text
+    assert_has_everything(poll(source), 4 * DAY)
+
+
+def test_one_failure_makes_no_request_smaller(between):
+    source = source_at(between.url, history="1d")
+    between.spoil = lambda form, _: "step" in form and (504, b"")
+    poll(source)
+    between.spoil = None
+    between.forms.clear()
+    poll(source)
+    assert {end - start for start, end in between.ranges("avg_over_time(node_load1")} >= {37 * STEP}
+
+
 def test_a_password_in_the_url_is_in_no_message():
     (notice,) = poll(source_at("http://ada:hunter2@127.0.0.1:1")).notices
     assert "cannot reach Prometheus at http://127.0.0.1:1: Connection refused" in notice
+
+
+@pytest.mark.parametrize("target", ["http://[no", "/\xff"])
+def test_a_redirect_to_no_url_is_a_fault_like_any_other(between, target):
+    between.spoil, between.extra_headers = lambda *_: (302, b""), {"Location": target}
+    assert "does not answer as Prometheus" in poll(source_at(between.url)).notices[0]
 
 
 def test_retry_after_is_obeyed_within_reason(between, monkeypatch):
@@ -165,8 +226,12 @@ def test_an_answer_past_the_limit_is_asked_for_in_parts(between, monkeypatch):
     assert len(between.ranges("avg_over_time(node_load1")) > 1
 
 
-def test_more_hosts_than_the_limit_are_refused_before_any_history_is_fetched(between):
-    polled = poll(source_at(between.url, max_hosts=5))
+def test_too_many_hosts_are_refused_before_any_history_is_fetched(between, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: NOW)
+    source = source_at(between.url, max_hosts=5)
+    polled = poll(source)
+    with pytest.raises(UserError, match="max_hosts is 5"):
+        download_trace(config(prometheus={"url": between.url}, max_hosts=5), print)
     assert (polled.histories, between.ranges("")) == ((), [])
     assert "6 hosts match, and max_hosts is 5" in polled.notices[0]
 
@@ -176,6 +241,23 @@ def test_when_the_clock_steps_back_the_forecast_is_for_the_new_time(between):
     poll(source)
     assert {host.origin for host in poll(source, EARLIER).histories} == {EARLIER}
     assert_has_everything(poll(source), DAY)
+
+
+def test_a_clock_that_leaps_ahead_and_comes_back_loses_no_history(between):
+    source = source_at(between.url, history="1d")
+    poll(source, EARLIER)
+    assert len(poll(source, NOW + 30 * 86400).histories) == 6
+    assert_has_everything(poll(source), DAY)
+
+
+@hypothesis.settings(derandomize=True, deadline=None, max_examples=40)
+@hypothesis.given(st.lists(st.text() | st.text("\\\"'$|.\n\0\ufffd"), min_size=1, max_size=3))
+def test_any_label_values_match_themselves_alone(server, values):
+    matcher = one_of("instance", [f"h1{value}x" for value in values] + ["h0"])
+    found = Client(config(prometheus={"url": server.url}).prometheus).instant(
+        f"node_load1{{{matcher}}}", NOW
+    )
+    assert [result.labels["instance"] for result in found] == ["h0"]
 
 
 def test_shards_split_the_hosts_and_one_of_them_has_each_groups_total(between):
@@ -195,3 +277,43 @@ def test_shards_split_the_hosts_and_one_of_them_has_each_groups_total(between):
     (total,) = groups
     assert total.history.load.values.tolist() == LOADS[:4, -DAY:].sum(axis=0).tolist()
     assert total.load.band == pytest.approx(whole.load.band)
+
+
+@pytest.mark.parametrize(("count", "is_fetched_anew"), [(2, False), (3, True)])
+def test_a_stored_total_serves_until_its_group_is_redefined(between, count, is_fetched_anew):
+    def settings(count):
+        group = {"instances": [f"h{n}" for n in range(count)]}
+        return {"history": "1d", "groups": {"some": group}, "shard": f"{owner}/2"}
+
+    owner = int(Shard(1, 2).owns(total_host("some").key))
+    source = source_at(between.url, **settings(2))
+    poll(source)
+    between.forms.clear()
+    (total,) = poll(source_at(between.url, source.records(), **settings(count))).totals
+    assert total.load.values.tolist() == LOADS[:count, -DAY:].sum(axis=0).tolist()
+    assert (between.ranges("sum(max") != [(NOW - STEP, NOW)]) == is_fetched_anew
+
+
+def answer_with(**series):
+    return 200, json.dumps({"status": "success", "data": {"result": [series]}}).encode()
+
+
+@pytest.mark.parametrize("sample", [{}, {"values": []}, {"value": [NOW, "NaN"]}])
+def test_a_series_without_a_usable_sample_is_no_host(between, sample):
+    between.spoil = lambda *_: answer_with(metric={"instance": "h0"}, **sample)
+    source = source_at(between.url)
+    assert "no hosts found" in poll(source).notices[0]
+    assert source.has_news() == ("value" in sample)
+
+
+def test_a_mistake_that_touches_every_host_gives_few_notices(between):
+    twice = [
+        {"metric": {"instance": f"h{n}", "job": job}, "value": [NOW, str(NOW)]}
+        for n in range(25)
+        for job in ("node", "other")
+    ]
+    listing = json.dumps({"status": "success", "data": {"result": twice}}).encode()
+    between.spoil = lambda form, _: form.get("query", "").startswith("timestamp") and (200, listing)
+    notices = poll(source_at(between.url, history="1d")).notices
+    assert sum("ambiguous" in notice for notice in notices) == 10
+    assert "15 more such faults are not shown" in notices

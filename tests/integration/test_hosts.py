@@ -11,7 +11,7 @@ from loadseer_exporter import names
 from tests.builders import NOW, config
 from tests.prometheus import BACK_ENDS, node_exporter, samples
 
-ODD_NAME = 'a.b|c"d\\e$step{é}:9100'
+ODD_NAME = 'a.b|c"d\\e$step{é\ufffd}:9100'
 HOUR = 60  # samples, a minute apart
 
 

@@ -56,7 +56,8 @@ def serve(
     client = Client(config.prometheus)
     stop = stop_on_signals()
     with ExitStack() as stack:
-        store = stack.enter_context(Store(state_dir, state_name(config))) if state_dir else None
+        name = state_name(config, shard)
+        store = stack.enter_context(Store(state_dir, name)) if state_dir else None
         try:
             source = PrometheusSource(client, config, store.load() if store else [], shard)
         except NewerStateError as error:
@@ -69,10 +70,11 @@ def serve(
         )
 
 
-def state_name(config: Config) -> str:
+def state_name(config: Config, shard: Shard) -> str:
     """History that was fetched under other settings is another history, in another file."""
     settings = config.model_dump_json(
         include={"source", "selector", "selectors", "queries", "identity_labels"},
         exclude_defaults=True,
     )
-    return f"prometheus-{config.step}s-{hashlib.sha256(settings.encode()).hexdigest()[:8]}"
+    name = f"prometheus-{config.step}s-{hashlib.sha256(settings.encode()).hexdigest()[:8]}"
+    return name if shard.count == 1 else f"{name}-shard-{shard.number}-of-{shard.count}"

@@ -26,7 +26,8 @@ def serve_until_stopped(
 ) -> None:
     # Daemons, so that a request which hangs cannot hold up the exit.
     workers = [
-        threading.Thread(target=work, args=[stop], daemon=True) for work in (service.run, *helpers)
+        threading.Thread(target=work, args=[stop], daemon=True)
+        for work in (service.run, service.keep_ageing, *helpers)
     ]
 
     def workers_run() -> bool:

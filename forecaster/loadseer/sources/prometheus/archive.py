@@ -15,6 +15,7 @@ from loadseer.sources.prometheus.joining import Machine
 FIRST_STEPS = 36  # for a new host's first forecast
 OLDER_STEPS = 2016  # in each later round, or fewer for hosts with many CPUs
 OVERLAP_STEPS = 2  # asked for again, in case samples arrived late
+LONGEST_REOPEN_SECONDS = 3600
 
 Machines = Mapping[HostKey, Machine]
 
@@ -26,7 +27,10 @@ class Archive:
         self._config = config
         self._fetcher = Fetcher(client, config)
         # For a host that got a partial answer, what had been asked for before.
-        self._answered_in_full: dict[HostKey, tuple[int, int]] = {}
+        self._first_in_full: dict[HostKey, int] = {}
+        self._last_in_full: dict[HostKey, int] = {}
+        self._reopened_at = self._reopen_wait = 0
+        self._reporting: set[HostKey] = set()  # at the last fetch of what is new
 
     def add(self, machines: Machines, last: int) -> None:
         """Start a record for each new host, and bring the names of the others up to date."""
@@ -37,7 +41,8 @@ class Archive:
 
     def remove(self, key: HostKey) -> None:
         self.records.pop(key, None)
-        self._answered_in_full.pop(key, None)
+        self._first_in_full.pop(key, None)
+        self._last_in_full.pop(key, None)
 
     def trim(self, last: int) -> None:
         """From each host's own newest data, so that a wrong clock cannot wipe out its history."""
@@ -77,11 +82,16 @@ class Archive:
         by_first = defaultdict(list)
         for key, machine in machines.items():
             record = self.records[key]
-            first = min(record.asked_last, last) + 1 - OVERLAP_STEPS
+            newest = min(record.asked_last, last)
+            if machine.live and key not in self._reporting and record.piece.load:
+                # Its silence may have been a backlog of remote writes, or our clock being ahead.
+                newest = min(newest, record.piece.load.last)
+            first = newest + 1 - OVERLAP_STEPS
             by_first[max(first, oldest)].append(machine)
         for first, alike in by_first.items():
             for batch in _batched(alike):
                 self._fetch(batch, first, last)
+        self._reporting = {key for key, machine in machines.items() if machine.live}
 
     def fetch_older(self, machines: Machines, last: int) -> Iterator[int]:
         """Each turn makes one round of requests, and yields the steps of hosts that it covered."""
@@ -100,17 +110,25 @@ class Archive:
     def is_complete(self, machines: Machines, last: int) -> bool:
         return all(self.records[key].asked_first <= self._oldest(last) for key in machines)
 
-    def reopen_partial_answers(self) -> None:
-        self.records = {record.host.key: record for record in self.settled_records()}
-        self._answered_in_full = {}
+    def reopen_partial_answers(self, now: int) -> None:
+        """Older ones at longer and longer intervals, as they may be most of the history."""
+        self.records = _reopened(self.records, {}, self._last_in_full)
+        self._last_in_full = {}
+        if not self._first_in_full:
+            self._reopen_wait = 0
+        elif not 0 <= now - self._reopened_at < self._reopen_wait:
+            self.records = _reopened(self.records, self._first_in_full, {})
+            self._first_in_full, self._reopened_at = {}, now
+            doubled = max(2 * self._reopen_wait, min(self._config.refresh, self._config.step))
+            self._reopen_wait = min(doubled, LONGEST_REOPEN_SECONDS)
+
+    @property
+    def has_partial_history(self) -> bool:
+        return bool(self._first_in_full)
 
     def settled_records(self) -> list[Record]:
         """Records in which a partial answer does not count as an answer."""
-        records = dict(self.records)
-        for key, (first, last) in dict(self._answered_in_full).items():
-            if key in records:
-                records[key] = replace(records[key], asked_first=first, asked_last=last)
-        return list(records.values())
+        return list(_reopened(self.records, self._first_in_full, self._last_in_full).values())
 
     def _oldest(self, last: int) -> int:
         return max(last - self._config.capacity + 1, 1)
@@ -126,9 +144,12 @@ class Archive:
         pieces = self._fetcher.pieces(batch, range(first * step, last * step + 1, step), cpus)
         for key, piece in pieces.items():
             record = self.records[key]
-            if self._client.partial_answers > partial_before:
-                self._answered_in_full.setdefault(key, (record.asked_first, record.asked_last))
             is_newer = last >= record.asked_first
+            if self._client.partial_answers > partial_before:
+                if is_newer:
+                    self._last_in_full.setdefault(key, first + OVERLAP_STEPS - 1)
+                else:
+                    self._first_in_full.setdefault(key, record.asked_first)
             self.records[key] = replace(
                 record,
                 piece=record.piece.merged(piece),
@@ -137,6 +158,21 @@ class Archive:
                 asked_first=min(record.asked_first, first),
                 asked_last=last if is_newer else record.asked_last,
             )
+
+
+def _reopened(
+    records: Mapping[HostKey, Record], firsts: Mapping[HostKey, int], lasts: Mapping[HostKey, int]
+) -> dict[HostKey, Record]:
+    return {
+        key: replace(
+            record,
+            asked_first=firsts.get(key, record.asked_first),
+            asked_last=lasts.get(key, record.asked_last),
+        )
+        if key in firsts or key in lasts
+        else record
+        for key, record in dict(records).items()  # a copy, as any thread may ask
+    }
 
 
 def _batched(machines: Sequence[Machine]) -> Iterator[Sequence[Machine]]:

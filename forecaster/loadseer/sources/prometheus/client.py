@@ -58,7 +58,9 @@ class Client:
         self._session.headers["User-Agent"] = f"loadseer/{__version__}"
 
     def instant(self, query: str, at: float) -> list[Result]:
-        return self._results("query", {"query": query, "time": at})
+        """Each result has a value."""
+        results = self._results("query", {"query": query, "time": at})
+        return [result for result in results if len(result.values)]
 
     def over(self, query: str, times: range) -> list[Result]:
         form = {"query": query, "start": times[0], "end": times[-1], "step": times.step}
@@ -93,13 +95,15 @@ class Client:
             answer = json.loads(body, object_hook=_pack)
         except (ValueError, TypeError, AttributeError, RecursionError, OverflowError):
             answer = None
-        if not isinstance(answer, dict) or "status" not in answer:
+        if not isinstance(answer, dict) or answer.get("status") not in ("success", "error"):
             answer = None
         if not answer or answer["status"] != "success" or response.status_code != 200:
             refusal = self._refusal(response, answer, form.get("query") or form["match[]"])
             self._asked_to_wait = time.monotonic() + _retry_after(response), str(refusal)
             raise refusal
         warnings = answer.get("warnings") or []
+        if not isinstance(warnings, list):
+            raise self._not_prometheus()
         if answer.get("isPartial") or any("PromQL" not in str(one) for one in warnings):
             self.partial_answers += 1
         return answer.get("data")
@@ -138,6 +142,8 @@ class Client:
                 f"cannot reach Prometheus at {self.url}: {_root_cause(error)}; "
                 "check the URL, and that it is running"
             ) from None
+        except ValueError:  # requests parses a redirect's target, even one that it does not follow
+            raise self._not_prometheus() from None
         return response, body
 
     def _refusal(
@@ -203,4 +209,6 @@ def _retry_after(response: requests.Response) -> float:
 def _root_cause(error: BaseException) -> str:
     while inner := error.__cause__ or error.__context__:
         error = inner
+    if isinstance(error, urllib3.exceptions.SSLError):  # its own words; others may quote the server
+        return str(error)
     return getattr(error, "strerror", None) or type(error).__name__

@@ -9,7 +9,7 @@ from loadseer.history.trace import Trace
 from loadseer.sources.prometheus.archive import Archive
 from loadseer.sources.prometheus.client import Client
 from loadseer.sources.prometheus.joining import join
-from loadseer.sources.prometheus.plausibility import counter_notices, history_found
+from loadseer.sources.prometheus.plausibility import counter_notices, history_found, too_many_hosts
 from loadseer.sources.prometheus.targets import Directory
 from loadseer_exporter.errors import UserError
 
@@ -25,6 +25,8 @@ def download_trace(config: Config, progress: Callable[[int, int], None]) -> Trac
         now // config.step,
     )
     machines, notices = join(directory.look(now))
+    if refusal := too_many_hosts(len(machines), config):
+        raise UserError(refusal)
     archive.add(machines, last)
     archive.read({key: machine for key, machine in machines.items() if machine.live}, now)
     archive.fetch_newer(machines, last)

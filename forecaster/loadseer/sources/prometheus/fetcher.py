@@ -1,6 +1,7 @@
 """History and readings for many hosts at once, in requests of bounded size."""
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
@@ -13,7 +14,7 @@ from loadseer.history.host import SIGNALS, Conditions, HostKey
 from loadseer.history.record import Piece
 from loadseer.history.series import Series
 from loadseer.history.task_log import TaskLog
-from loadseer.sources.prometheus.client import Client, Result, TooBigError
+from loadseer.sources.prometheus.client import Client, PrometheusError, Result, TooBigError
 from loadseer.sources.prometheus.joining import Machine
 from loadseer.sources.prometheus.queries import TASK_METRICS, Queries, queries_of
 from loadseer.sources.prometheus.targets import Target, key_of
@@ -28,6 +29,9 @@ MAX_RAW_SAMPLES = 20_000_000
 SCRAPE_SECONDS = 15
 USUAL_CPUS = 8
 USUAL_TASKS = 20
+# Requests that keep failing are halved, down to this many points, until so long after the last.
+FEWEST_POINTS = 12
+CAUTION_SECONDS = 3600
 
 READINGS = ("cpus", "watches_tasks", "rough_runnable", *(f.name for f in fields(Conditions)))
 
@@ -35,11 +39,40 @@ Found = Mapping[HostKey, list[Result]]  # by target
 Query = Callable[[Sequence[str]], str]  # PromQL for some instances
 
 
+class _Allowance:
+    """The raw samples for one request.
+
+    A gateway that times out, or a back end that runs out of memory, does not say that the request
+    was too large. So a size that has failed twice in a row is taken to be.
+    """
+
+    def __init__(self) -> None:
+        self._suspect = math.inf
+        self._lowered = math.inf
+        self._lowered_until = -math.inf
+
+    def points(self, raw_per_point: float) -> int:
+        points = min(MAX_RAW_SAMPLES / raw_per_point, MAX_POINTS)
+        if time.monotonic() < self._lowered_until:
+            points = min(points, max(self._lowered / raw_per_point, FEWEST_POINTS))
+        return max(int(points), 1)
+
+    def succeeded(self, samples: float) -> None:
+        if samples >= self._suspect:
+            self._suspect = math.inf
+
+    def failed(self, samples: float) -> None:
+        if self._suspect < math.inf:
+            self._lowered, self._lowered_until = samples / 2, time.monotonic() + CAUTION_SECONDS
+        self._suspect = samples
+
+
 class Fetcher:
     def __init__(self, client: Client, config: Config) -> None:
         self._client = client
         self._config = config
         self._queries = {queries.source: queries for queries in queries_of(config)}
+        self._allowance = _Allowance()
 
     def readings(self, machines: Sequence[Machine], at: float) -> dict[HostKey, dict[str, float]]:
         """What each host's exporters said last before `at`, by the name of the query."""
@@ -50,7 +83,7 @@ class Fetcher:
                 found = self._fetch(queries, name, machines, times, series_per_host=1)
                 for key, results in _by_machine(machines, source, found):
                     for result in results:
-                        if len(result.values) and 0 <= result.values[0] < math.inf:
+                        if 0 <= result.values[0] < math.inf:
                             readings[key][name] = float(result.values[0])
         return readings
 
@@ -142,9 +175,16 @@ class Fetcher:
     ) -> Iterator[Result]:
         for batch in _batches(sorted(instances)):
             raw_per_point = len(batch) * series_per_host * max(times.step / SCRAPE_SECONDS, 1)
-            points = int(np.clip(MAX_RAW_SAMPLES / raw_per_point, 1, MAX_POINTS))
+            points = self._allowance.points(raw_per_point)
             for stop in range(len(times), 0, -points):
-                yield from self._ask(query, batch, times[max(stop - points, 0) : stop])
+                part = times[max(stop - points, 0) : stop]
+                try:
+                    yield from self._ask(query, batch, part)
+                except PrometheusError:
+                    if len(part) > FEWEST_POINTS:
+                        self._allowance.failed(len(part) * raw_per_point)
+                    raise
+                self._allowance.succeeded(len(part) * raw_per_point)
 
     def _ask(self, query: Query, instances: Sequence[str], times: range) -> list[Result]:
         try:

@@ -10,7 +10,7 @@ from dataclasses import fields, replace
 import numpy as np
 
 from loadseer.config.schema import Config
-from loadseer.history.host import Conditions, Host, HostHistory, HostKey
+from loadseer.history.host import Conditions, HostHistory, HostKey
 from loadseer.history.record import Piece, Record
 from loadseer.history.series import Series
 from loadseer.history.totals import is_total
@@ -18,12 +18,13 @@ from loadseer.sources.base import Poll
 from loadseer.sources.prometheus.archive import Archive, Machines
 from loadseer.sources.prometheus.client import Client, PrometheusError
 from loadseer.sources.prometheus.joining import Machine, join
-from loadseer.sources.prometheus.plausibility import counter_notices, history_found
+from loadseer.sources.prometheus.plausibility import counter_notices, history_found, too_many_hosts
 from loadseer.sources.prometheus.shards import Shard
 from loadseer.sources.prometheus.targets import Directory
 
 WHOLE_FLEET = Shard()
 FIRST_RETRY_SECONDS = 2
+MOST_NOTICES = 10  # about single hosts; one mistake in a config can give each host its own
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ class PrometheusSource:
         self._client = client
         self._config = config
         self._directory = Directory(client, config)
-        self._archive = Archive(client, config, (r for r in records if self._is_ours(r.host)))
+        self._archive = Archive(client, config, (r for r in records if shard.keeps(r.host, config)))
         restored = (record.history(config.step, time.time()) for record in self.records())
         self._last = self._result(list(filter(None, restored)), [], prometheus_up=False)
         self._stale_for = dict.fromkeys(self._archive.records, 0.0)  # while Prometheus answered
@@ -48,7 +49,7 @@ class PrometheusSource:
         self._failed_polls = 0
         self._next_look = -math.inf
         self._is_first_poll = True
-        self._history_is_complete = False
+        self._has_more_to_fetch = True
         self._history_was_announced = False
 
     def poll(self, now: int, time_is_left: Callable[[], bool]) -> Poll:
@@ -69,7 +70,7 @@ class PrometheusSource:
         except PrometheusError:
             self._back_off()
             return bool(self._last.prometheus_up)
-        return changed or not self._last.prometheus_up or not self._history_is_complete
+        return changed or not self._last.prometheus_up or self._has_more_to_fetch
 
     def records(self) -> list[Record]:
         return self._archive.settled_records()
@@ -80,10 +81,6 @@ class PrometheusSource:
         self._next_look = time.monotonic() + random.uniform(longest / 2, longest)
         self._failed_polls += 1
 
-    def _is_ours(self, host: Host) -> bool:
-        is_summed = self._shard.count > 1 and host.instance in self._config.groups
-        return self._shard.owns(host.key) and (is_summed or not is_total(host))
-
     def _result(self, found: list[HostHistory], notices: list[str], prometheus_up: bool) -> Poll:
         hosts = tuple(history for history in found if not is_total(history.host))
         totals = tuple(history for history in found if is_total(history.host))
@@ -93,14 +90,11 @@ class PrometheusSource:
         archive, last = self._archive, now // self._config.step
         partial_before = self._client.partial_answers
         machines, notices = self._machines(now)
-        if len(machines) > self._config.max_hosts:
-            refusal = (
-                f"{len(machines):,} hosts match, and max_hosts is {self._config.max_hosts:,}; "
-                "narrow the selector, split the fleet with --shard, or raise max_hosts"
-            )
+        if refusal := too_many_hosts(len(machines), self._config):
+            self._has_more_to_fetch = False
             return replace(self._last, notices=(refusal,), prometheus_up=True)
         if self._client.partial_answers == partial_before:
-            archive.reopen_partial_answers()
+            archive.reopen_partial_answers(now)
         archive.add(machines, last)
         readings = archive.read({key: m for key, m in machines.items() if m.live}, now)
         archive.fetch_newer(machines, last)
@@ -120,11 +114,12 @@ class PrometheusSource:
         in_full = self._client.partial_answers == partial_before
         present = self._without_gone(histories, machines, now, in_full)
 
-        if not in_full:
+        has_gaps = not in_full or archive.has_partial_history
+        if has_gaps:
             notices.append(f"{self._client.url} gives partial answers; gaps are fetched later")
         if not present:
             notices.append(self._nothing_found(machines))
-        elif self._history_is_complete and not self._history_was_announced:
+        elif not (self._history_was_announced or has_gaps) and archive.is_complete(machines, last):
             log.info("found %s", history_found(present, self._config))
             self._history_was_announced = True
         return self._result(present, notices + counter_notices(present), prometheus_up=True)
@@ -156,7 +151,10 @@ class PrometheusSource:
             patience = states.stale_steps * self._config.step + states.gone_after
             known |= self._directory.reporting_since(patience, now)
         wanted = {key: m for key, m in machines.items() if m.live or key in known}
-        return wanted, self._directory.notices + notices
+        notices = self._directory.notices + notices
+        if (more := len(notices) - MOST_NOTICES) > 0:
+            notices[MOST_NOTICES:] = [f"{more:,} more such faults are not shown"]
+        return wanted, notices
 
     def _fetch_older(
         self, machines: Machines, last: int, time_is_left: Callable[[], bool]
@@ -167,9 +165,9 @@ class PrometheusSource:
                 if not time_is_left():
                     break
         except PrometheusError as error:
-            self._history_is_complete = True  # for now: the next regular poll tries again
+            self._has_more_to_fetch = False  # for now: the next regular poll tries again
             return [f"older history is missing: {error}"]
-        self._history_is_complete = self._archive.is_complete(machines, last)
+        self._has_more_to_fetch = not self._archive.is_complete(machines, last)
         return []
 
     def _without_gone(
@@ -181,6 +179,8 @@ class PrometheusSource:
     ) -> list[HostHistory]:
         states = self._config.states
         elapsed = max(now - self._answered_at, 0) if self._answered_at and answered_in_full else 0
+        if elapsed > states.gone_after + self._config.step:  # the clock stepped, or we slept
+            elapsed = 0
         self._answered_at = now if answered_in_full else None
         present = []
         for key, history in histories.items():
@@ -199,7 +199,7 @@ class PrometheusSource:
 
     def _nothing_found(self, machines: Machines) -> str:
         if not any(machine.live for machine in machines.values()):
-            if self._directory.live_series:
+            if self._directory.live_series and self._shard.count > 1:
                 return f"none of the hosts falls to shard {self._shard.number}; use fewer shards"
             return self._directory.nothing_found()
         return "hosts were found, but none has a load that is a number; check the `load` query"

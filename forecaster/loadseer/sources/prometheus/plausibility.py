@@ -11,6 +11,15 @@ from loadseer.history.host import HostHistory
 COUNTER_STEPS = 36  # no load rises at every one of so many steps
 
 
+def too_many_hosts(count: int, config: Config) -> str | None:
+    if count <= config.max_hosts:
+        return None
+    return (
+        f"{count:,} hosts match, and max_hosts is {config.max_hosts:,}; "
+        "narrow the selector, split the fleet with serve's --shard, or raise max_hosts"
+    )
+
+
 def counter_notices(histories: Collection[HostHistory]) -> list[str]:
     counters = [
         history.host.name

@@ -123,4 +123,6 @@ def one_of(label: str, values: Collection[str]) -> str:
     instance=~"a\\.b:80|say \"\\$x\\|y\""
     """
     literals = (re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", value) for value in sorted(values))
-    return f"{label}=~{json.dumps('|'.join(literals), ensure_ascii=False)}"
+    quoted = json.dumps("|".join(literals), ensure_ascii=False)
+    # Prometheus takes a bare replacement character for broken UTF-8, and refuses the query.
+    return f"{label}=~" + quoted.replace("\ufffd", r"\ufffd")

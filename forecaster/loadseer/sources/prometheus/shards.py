@@ -4,11 +4,11 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from loadseer.config.schema import Config
-from loadseer.history.host import HostKey
-from loadseer.history.totals import total_host
+from loadseer.history.host import Host, HostKey
+from loadseer.history.totals import is_total, total_host
 from loadseer.sources.prometheus.joining import Machine
 
 
@@ -35,6 +35,14 @@ class Shard:
         digest = hashlib.sha256(json.dumps(key).encode()).digest()
         return int.from_bytes(digest[:8]) % self.count == self.number
 
+    def keeps(self, host: Host, config: Config) -> bool:
+        """Whether stored history still serves. A total does until its group is redefined."""
+        if is_total(host):
+            is_summed = self.count > 1 and host.instance in config.groups
+            if not is_summed or host != _stand_in(host.instance, config):
+                return False
+        return self.owns(host.key)
+
     def share_of(
         self, machines: Mapping[HostKey, Machine], config: Config
     ) -> dict[HostKey, Machine]:
@@ -44,5 +52,9 @@ class Shard:
             for name, group in config.groups.items():
                 members = tuple(one for one in machines.values() if group.includes(one.host))
                 if members:
-                    share[total_host(name).key] = Machine(total_host(name), (), members)
+                    share[total_host(name).key] = Machine(_stand_in(name, config), (), members)
         return {key: machine for key, machine in share.items() if self.owns(key)}
+
+
+def _stand_in(group: str, config: Config) -> Host:
+    return replace(total_host(group), labels={"definition": config.groups[group].model_dump_json()})

@@ -66,7 +66,8 @@ class Directory:
         for queries, results in answers:
             claims = defaultdict(list)
             for labels, _, values in results:
-                claims[key_of(labels, self._config)].append((float(values[0]), labels))
+                if math.isfinite(values[0]):
+                    claims[key_of(labels, self._config)].append((float(values[0]), labels))
             for key, series in claims.items():
                 self._add_live(queries.source, key, series)
             if results and "nodename" in queries:
