@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 from tests.integration.commands import sidecar
 from tests.programs import eventually, free_address, running
@@ -14,13 +15,25 @@ STEP, CPU_SECONDS = 2, 8
 PROGRAM = f"""
 import contextlib, os, pathlib, time
 with contextlib.suppress(PermissionError): os.nice(-20)
+with contextlib.suppress(OSError): pathlib.Path("/proc/self/autogroup").write_text("-20")
 pathlib.Path("/proc/self/comm").write_text("crunch")
 while time.process_time() < {CPU_SECONDS}: pass
 """
 
 
-def crunch():
-    return subprocess.Popen([sys.executable, "-c", PROGRAM, "--password", "hunter2"])
+def proc_without_processes(folder):
+    """The real /proc, less the machine's other work, for which `runtime` would make room."""
+    folder.mkdir()
+    for entry in Path("/proc").glob("[!0-9]*"):
+        (folder / entry.name).symlink_to(entry)
+    return folder
+
+
+def crunch(proc):
+    command = [sys.executable, "-c", PROGRAM, "--password", "hunter2"]
+    process = subprocess.Popen(command, start_new_session=True)  # a scheduling group of its own
+    (proc / str(process.pid)).symlink_to(f"/proc/{process.pid}")
+    return process
 
 
 def crunch_in(forecast):
@@ -30,20 +43,21 @@ def crunch_in(forecast):
 def test_runtime_predicts_the_end_of_the_next_run_and_last_does_not(tmp_path):
     (tmp_path / "c.yml").write_text(f"step: {STEP}s\nhorizon: 24s\nhistory: 10m\n")
     address, state = free_address(), tmp_path / "state"
+    proc = proc_without_processes(tmp_path / "proc")
     exporter = [f"--web.listen-address={address}", "--collector.tasks.interval=500ms"]
     job = scrape_job("loadseer-exporter", address, scrape_interval="500ms")
     with ExitStack() as stack:
         server = stack.enter_context(prometheus(tmp_path, jobs=[job]))
-        stack.enter_context(running("loadseer-exporter", *exporter))
+        stack.enter_context(running("loadseer-exporter", *exporter, "--path.procfs", proc))
         serve = ["serve", "--prometheus", server.url, "--config", tmp_path / "c.yml"]
         runtime = stack.enter_context(sidecar(*serve, "--predictor=runtime", "--state-dir", state))
         last = stack.enter_context(sidecar(*serve, "--predictor=last"))
         eventually(runtime.forecast)
         for _ in range(3):
-            crunch().wait()
+            crunch(proc).wait()
         eventually(lambda: not crunch_in(runtime.forecast()))
 
-        with crunch() as process:
+        with crunch(proc) as process:
             forecast = eventually(
                 lambda: (
                     (now := runtime.forecast())
