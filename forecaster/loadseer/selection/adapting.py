@@ -66,13 +66,14 @@ def with_corrected_width(bands: Floats, trials: Trials) -> Floats:
 def chance_above(band: Floats, thresholds: Floats) -> Floats:
     """Hosts x steps: the least chance of passing the threshold that one band implies.
 
+    A median just under the threshold implies no more than the top does: loads often stay put.
+
     >>> chance_above(np.array([[[0, 1, 2, 4], [1, 2, 4, 5], [3, 4, 6, 6]]]), np.array([3]))
-    array([[0. , 0.3, 0.7, 0.9]])
+    array([[0. , 0.1, 0.7, 0.9]])
     """
     lower, median, upper = np.moveaxis(band - thresholds[:, None, None], 1, 0)
-    reach = np.where(median > 0, median - lower, upper - median)
-    chance = 0.5 + 0.4 * np.fmin(ratio(median, reach), 1)
-    return np.where(upper > 0, chance, 0)
+    likely = 0.5 + 0.4 * np.fmin(ratio(median, median - lower), 1)
+    return np.where(median > 0, likely, 0.1 * (upper > 0))
 
 
 def _so_far(by_trial: Floats) -> Floats:
