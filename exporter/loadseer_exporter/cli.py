@@ -12,7 +12,7 @@ from loadseer_exporter import __version__
 from loadseer_exporter.durations import parse_duration
 from loadseer_exporter.errors import UserError
 from loadseer_exporter.exporter import DEFAULT_PROCFS, Exporter
-from loadseer_exporter.lifecycle import configure_logging, stop_on_signals
+from loadseer_exporter.lifecycle import configure_logging, stop_on_signals, wait_for
 from loadseer_exporter.tasks.options import TaskOptions
 from loadseer_exporter.web import METRICS_CONTENT_TYPE, Response, Route, WebServer
 
@@ -99,7 +99,7 @@ def main(
             WebServer(address, _routes(exporter), web_config) as server,
         ):
             log.info("loadseer-exporter %s serves %s/metrics", __version__, server.url)
-            stop.wait()
+            wait_for(stop)
     except UserError as error:
         raise click.ClickException(str(error)) from None
 

@@ -27,3 +27,9 @@ def stop_on_signals() -> threading.Event:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, request_stop)
     return stop
+
+
+def wait_for(stop: threading.Event) -> None:
+    """In turns: a signal that the kernel hands to another thread does not wake the main one."""
+    while not stop.wait(1):
+        pass

@@ -1,11 +1,14 @@
 """The command, run for real."""
 
 import contextlib
+import os
+import signal
 import socket
 import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 import requests
 
@@ -51,6 +54,14 @@ def test_it_serves_the_given_proc_and_stops_cleanly(proc):
     assert metrics.value(names.MEMORY_TOTAL) == 8000 * 1024
     assert metrics.value(names.HOST_INFO, nodename="n1") == 1
     assert "task" not in metrics.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="threads have ids of their own on Linux")
+def test_it_stops_when_the_signal_reaches_another_thread():
+    with exporter("--no-collector.tasks") as (process, _):
+        other = next(t.id for t in psutil.Process(process.pid).threads() if t.id != process.pid)
+        os.kill(other, signal.SIGTERM)
+        assert process.wait(30) == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="tasks need Linux")

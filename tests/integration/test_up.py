@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -22,7 +23,8 @@ def test_up_forecasts_this_host_and_keeps_its_history_across_a_restart(tmp_path)
         assert scrape.value("loadseer_forecast_load", horizon="1m", bound="median") == 7
         assert scrape.value("loadseer_qos_ratio", model="load_average") == 2 / 8
         assert scrape.value("loadseer_qos_ratio", model="vmstat_r") == pytest.approx(2 / 6)
-        assert scrape.value("loadseer_time_to_overload_seconds") == 0
+        overloaded = "loadseer_time_to_overload_seconds"  # a step this short may lack a sample
+        eventually(lambda: re.search(rf"^{overloaded}\S* 0(\.0)?$", first.scrape().text, re.M))
         assert_promtool_accepts(scrape.text)
         assert "<svg" in first.get("/").text
         assert "another loadseer" in loadseer(*up).stderr

@@ -10,6 +10,7 @@ from loadseer.placement.reservations import Reservations
 from loadseer.publishing.routes import routes
 from loadseer.service import Service
 from loadseer_exporter import __version__
+from loadseer_exporter.lifecycle import wait_for
 from loadseer_exporter.web import WebServer
 
 log = logging.getLogger(__name__)
@@ -38,5 +39,5 @@ def serve_until_stopped(
         log.info("loadseer %s serves %s/", __version__, server.url)
         for worker in workers:
             worker.start()
-        stop.wait()
+        wait_for(stop)
     service.save()
