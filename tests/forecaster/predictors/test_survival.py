@@ -150,6 +150,20 @@ def test_on_a_crowded_host_a_task_takes_its_waiting_threads_with_it():
     assert median[7:] == pytest.approx(0)
 
 
+@pytest.mark.parametrize("age", [100, 200, 299])
+def test_a_host_that_filled_up_within_the_last_step_has_its_whole_queue(age):
+    past = past_with([("ann", "fit", -age, np.inf, 4)], signal=lambda load: 4 * load, cpus=4)
+    assert survival(past, 12).median[0, 0] == pytest.approx(16)
+
+
+def test_a_scheduled_job_that_fills_the_host_brings_its_queue():
+    runs = [("ann", "index", 1200 - n * 3 * HOUR, 2400, 4) for n in range(1, 15)]
+    past = past_with(runs, signal=lambda load: 3 * load, cpus=4, threshold=6)
+    forecast = survival(past, 12)
+    assert forecast.median[0] == pytest.approx([0] * 4 + [12] * 8)
+    assert forecast.overload[0, 3] < 0.5 < forecast.overload[0, 4]
+
+
 def test_load1_follows_a_task_with_the_kernels_lag():
     def load1(cores):
         seconds, average = np.repeat(cores, 20), [0.0]

@@ -1,6 +1,6 @@
 """How a host's signal relates to the cores that its tasks use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,9 @@ DEPTH = 288  # steps that are studied
 LOAD1_LAG = 60.0  # seconds: the time constant of the kernel's load average
 CROWDED = 0.6  # with this share of the CPUs in use by tasks, a load above the CPUs is their queue
 ROUNDING = 1e-3
+JUMP = 0.2  # of the CPUs: a rise in the cores in use that is no jitter
+SEEN = 0.25  # of a jump: with this much of it in the last step, the rest can be worked out
+QUEUED = 1.1  # threads for each core, above which a step had a queue
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,13 @@ class Signal:
     lagging: float = 0.0  # the tasks' part of the signal now, where that lags
     background: float = 0.0  # what no task explains
     noise: Floats | float = 0.0  # steps x paths
+    full_cores: float = np.inf  # in use by tasks, from which on the host has lately had a queue
+    full_threads: float = 0.0  # what the tasks then added to the signal
 
     def of(self, demand: Floats) -> Floats:
         """The signal that steps x paths of the tasks' demand would give."""
+        # Tasks that fill a host get fewer cores than they have threads.
+        demand = np.where(demand >= self.full_cores, np.maximum(demand, self.full_threads), demand)
         if self.lag:
             demand = _lagged(demand, self.lag, self.lagging)[0]
         return demand + self.background
@@ -49,14 +56,28 @@ def study_signal(
     lag = LOAD1_LAG / step if late < at_once else 0.0
     cores = (lagged if lag else cores)[known]
 
+    running = float(runs.cores[runs.running].sum())
+    shows_present = running >= CROWDED * cpus
+    if shows_present and len(values) > 1 and running - cores[-2] > JUMP * cpus:
+        # The host filled up during the last step, whose mean shows only a part of the queue.
+        seen = min((cores[-1] - cores[-2]) / (running - cores[-2]), 1)
+        if shows_present := seen >= SEEN:
+            values[-1], cores[-1] = values[-2] + max(values[-1] - values[-2], 0) / seen, running
+
     demand = np.ones(len(values))
     if cpus > 0:
         crowded = cores >= CROWDED * cpus
         demand[crowded] = np.maximum(values / np.maximum(cores, cpus), 1)[crowded]
     background, noise = _background(values - demand * cores, steps)
-    still_crowded = runs.cores[runs.running].sum() >= CROWDED * cpus
-    now = demand[-1] if still_crowded else 1.0
-    return Signal(now, lag, float(lagging * demand[-1]), background, noise)
+    now = demand[-1] if shows_present else 1.0
+    signal = Signal(now, lag, float(lagging * demand[-1]), background, noise)
+    if now > QUEUED or not (queued := demand > QUEUED).any():
+        return signal
+    full = 0.9 * float(np.median(cores[queued]))
+    if shows_present and running >= full:  # full now, and without a queue
+        return signal
+    threads = float(np.median((demand * cores)[cores >= full]))
+    return replace(signal, full_cores=full, full_threads=threads)
 
 
 def _lagged(demand: Floats, lag: float, first: float) -> tuple[Floats, Floats]:
