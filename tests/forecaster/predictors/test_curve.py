@@ -130,3 +130,10 @@ def test_no_threshold_gives_no_chance():
 
 def test_the_weights_are_small():
     assert len(WEIGHTS.read_bytes()) < 5e6
+
+
+@pytest.mark.parametrize("age", [20, 1500])
+def test_an_absurd_value_in_the_past_counts_as_a_gap(age):
+    spoilt, gapped = 3 * wobble(10 * DAY), 3 * wobble(10 * DAY)
+    spoilt[-age], gapped[-age] = 1e9, np.nan
+    np.testing.assert_array_equal(forecast(spoilt).band, forecast(gapped).band)

@@ -16,6 +16,7 @@ from loadseer.predictors.curve.network import LEVELS, Network
 
 WEIGHTS = files(__package__) / "weights.npz"
 CHUNK = 48  # hosts in one pass: enough to pay for numpy's calls, few enough to stay in cache
+GLITCH, GLITCHES = 1000, 5  # so many values may be so many times the rest, and are then left out
 
 
 def curve(past: Past, steps: int, /) -> Forecast:
@@ -74,6 +75,10 @@ def _newest_first(values: Floats, depth: int) -> tuple[Floats, Ints]:
         kept = backwards[row, gap : gap + width]
         history[row, : len(kept)] = kept
     history[np.isinf(history)] = np.nan
+    # A counter that jumps under rate() would spoil the scale for days. The newest may be real.
+    top = -np.partition(-history, GLITCHES, axis=1)[:, GLITCHES, None]
+    older = history[:, CHECK:]
+    older[(older / GLITCH > top) & (top > 0)] = np.nan
     return history, gaps[:, None]
 
 
