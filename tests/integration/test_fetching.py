@@ -81,6 +81,18 @@ def test_later_only_what_is_new_is_fetched_even_after_a_restart(between):
     assert between.ranges("avg_over_time(node_load1") == [(EARLIER - STEP, NOW)]
 
 
+def test_after_a_long_stop_the_recent_history_comes_first_and_then_just_the_gap(between):
+    stopped = NOW - 10 * 86400
+    before = source_at(between.url)
+    poll(before, stopped)
+    between.forms.clear()
+    source = source_at(between.url, before.records())
+    assert np.isnan(source.poll(NOW, lambda: False).histories[0].load.values[-9 * DAY])
+    assert_has_everything(poll(source))
+    ranges = between.ranges("avg_over_time(node_load1")
+    assert (ranges[0], min(ranges)[0]) == ((NOW - 35 * STEP, NOW), stopped - STEP)
+
+
 def test_first_forecasts_do_not_wait_for_older_history(between):
     source = source_at(between.url)
     assert len(source.poll(NOW, lambda: False).histories[0].load) < 9 * DAY
@@ -304,6 +316,36 @@ def test_a_series_without_a_usable_sample_is_no_host(between, sample):
     source = source_at(between.url)
     assert "no hosts found" in poll(source).notices[0]
     assert source.has_news() == ("value" in sample)
+
+
+JSON = st.recursive(
+    st.none() | st.floats() | st.sampled_from(["1", "NaN", "x", NOW, 10**400]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["metric", "value", "values", "instance"]), inner)
+    ),
+    max_leaves=8,
+)
+
+
+@hypothesis.settings(
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+@hypothesis.given(st.just({"instance": "h0"}) | JSON, st.sampled_from(["value", "values"]), JSON)
+def test_any_json_in_a_series_gives_hosts_or_a_notice(between, metric, key, samples):
+    answer = {"status": "success", "data": {"result": [{"metric": metric, key: samples}]}}
+    between.spoil = lambda *_: (200, json.dumps(answer).encode())
+    polled = poll(source_at(between.url, history="2h"))
+    assert polled.histories or polled.notices
+
+
+def test_a_group_without_hosts_is_named(between):
+    groups = {"real": {"instances": ["h0"]}, "typo": {"instances": ["h00"]}}
+    (notice,) = poll(source_at(between.url, history="2h", groups=groups)).notices
+    assert "'typo' has no hosts" in notice
 
 
 def test_a_mistake_that_touches_every_host_gives_few_notices(between):

@@ -15,6 +15,7 @@ from loadseer.sources.prometheus.joining import Machine
 FIRST_STEPS = 36  # for a new host's first forecast
 OLDER_STEPS = 2016  # in each later round, or fewer for hosts with many CPUs
 OVERLAP_STEPS = 2  # asked for again, in case samples arrived late
+LONGEST_GAP_STEPS = 288  # a longer one is fetched as older history is, after the first forecasts
 LONGEST_REOPEN_SECONDS = 3600
 
 Machines = Mapping[HostKey, Machine]
@@ -29,6 +30,7 @@ class Archive:
         # For a host that got a partial answer, what had been asked for before.
         self._first_in_full: dict[HostKey, int] = {}
         self._last_in_full: dict[HostKey, int] = {}
+        self._before_gap: dict[HostKey, range] = {}  # what had been asked for before a long gap
         self._reopened_at = self._reopen_wait = 0
         self._reporting: set[HostKey] = set()  # at the last fetch of what is new
 
@@ -43,6 +45,7 @@ class Archive:
         self.records.pop(key, None)
         self._first_in_full.pop(key, None)
         self._last_in_full.pop(key, None)
+        self._before_gap.pop(key, None)
 
     def trim(self, last: int) -> None:
         """From each host's own newest data, so that a wrong clock cannot wipe out its history."""
@@ -87,6 +90,10 @@ class Archive:
                 # Its silence may have been a backlog of remote writes, or our clock being ahead.
                 newest = min(newest, record.piece.load.last)
             first = newest + 1 - OVERLAP_STEPS
+            if machine.live and last - first > LONGEST_GAP_STEPS:
+                self._before_gap.setdefault(key, range(record.asked_first, first))
+                first = last + 1 - FIRST_STEPS
+                self.records[key] = replace(record, asked_first=first, asked_last=first - 1)
             by_first[max(first, oldest)].append(machine)
         for first, alike in by_first.items():
             for batch in _batched(alike):
@@ -99,11 +106,10 @@ class Archive:
         while not self.is_complete(machines, last):
             stop = max(self.records[key].asked_first for key in machines)
             share = min(USUAL_CPUS / self._mean_cpus(machines), 1)
-            first = max(stop - math.ceil(OLDER_STEPS * share), oldest)
-            furthest_behind = [
-                m for k, m in machines.items() if self.records[k].asked_first == stop
-            ]
-            for batch in _batched(furthest_behind):
+            behind = {k: m for k, m in machines.items() if self.records[k].asked_first == stop}
+            held = min(self._before_gap.get(key, range(0)).stop for key in behind)
+            first = max(stop - math.ceil(OLDER_STEPS * share), oldest, min(held, stop - 1))
+            for batch in _batched(list(behind.values())):
                 self._fetch(batch, first, stop - 1)
                 yield len(batch) * (stop - first)
 
@@ -155,9 +161,15 @@ class Archive:
                 piece=record.piece.merged(piece),
                 # Series of tasks prove that they are watched, if the exporter has not said so.
                 watches_tasks=record.watches_tasks or bool(piece.tasks.series),
-                asked_first=min(record.asked_first, first),
+                asked_first=self._joined(key, min(record.asked_first, first)),
                 asked_last=last if is_newer else record.asked_last,
             )
+
+    def _joined(self, key: HostKey, first: int) -> int:
+        """Once a gap is closed, what was asked for before it counts again."""
+        if key in self._before_gap and first <= self._before_gap[key].stop:
+            return min(self._before_gap.pop(key).start, first)
+        return first
 
 
 def _reopened(

@@ -29,8 +29,10 @@ def estimated_cost(
                 for_qos += 3 * cpus
     at_start = in_history * history_seconds / SCRAPE_SECONDS
     each_refresh = (in_history * STEPS_EACH_REFRESH + for_qos) * config.step / SCRAPE_SECONDS
+    seconds = at_start / SAMPLES_A_SECOND
+    span = format_span(seconds) if seconds >= 2 else "under 2 seconds"
     return (
         f"estimated cost, with a scrape every {SCRAPE_SECONDS} s: {at_start:,.0f} samples "
-        f"({format_span(at_start / SAMPLES_A_SECOND)} of one core) at a start without state, "
+        f"({span} of one core) at a start without state, "
         f"then {each_refresh:,.0f} at each refresh"
     )

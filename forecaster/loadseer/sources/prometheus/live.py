@@ -18,7 +18,12 @@ from loadseer.sources.base import Poll
 from loadseer.sources.prometheus.archive import Archive, Machines
 from loadseer.sources.prometheus.client import Client, PrometheusError
 from loadseer.sources.prometheus.joining import Machine, join
-from loadseer.sources.prometheus.plausibility import counter_notices, history_found, too_many_hosts
+from loadseer.sources.prometheus.plausibility import (
+    counter_notices,
+    empty_group_notices,
+    history_found,
+    too_many_hosts,
+)
 from loadseer.sources.prometheus.shards import Shard
 from loadseer.sources.prometheus.targets import Directory
 
@@ -144,6 +149,7 @@ class PrometheusSource:
             for target in machine.targets:
                 if target.host.key != key:  # it may have passed for a host of its own
                     self._forget(target.host.key)
+        notices += empty_group_notices([one.host for one in machines.values()], self._config)
         machines = self._shard.share_of(machines, self._config)
         known = set(self._archive.records)
         if self._is_first_poll:

@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 
 from loadseer.config.schema import Config
-from loadseer.config.values import format_span
-from loadseer.history.host import HostHistory
+from loadseer.config.values import counted, format_span
+from loadseer.history.host import Host, HostHistory
 
 COUNTER_STEPS = 36  # no load rises at every one of so many steps
 
@@ -18,6 +18,14 @@ def too_many_hosts(count: int, config: Config) -> str | None:
         f"{count:,} hosts match, and max_hosts is {config.max_hosts:,}; "
         "narrow the selector, split the fleet with serve's --shard, or raise max_hosts"
     )
+
+
+def empty_group_notices(hosts: Collection[Host], config: Config) -> list[str]:
+    return [
+        f"the group {name!r} has no hosts, so no forecast; check its `labels` or `instances`"
+        for name, group in config.groups.items()
+        if hosts and not any(map(group.includes, hosts))
+    ]
 
 
 def counter_notices(histories: Collection[HostHistory]) -> list[str]:
@@ -38,7 +46,8 @@ def counter_notices(histories: Collection[HostHistory]) -> list[str]:
 
 def history_found(histories: Collection[HostHistory], config: Config) -> str:
     steps = max(len(history.load) for history in histories)
-    found = f"{len(histories)} hosts, with up to {format_span(steps * config.step)} of history"
+    span = format_span(steps * config.step)
+    found = f"{counted(len(histories), 'host')}, with up to {span} of history"
     if steps >= config.capacity * 0.98:
         return found
     asked = format_span(config.capacity * config.step)
