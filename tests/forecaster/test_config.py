@@ -2,6 +2,7 @@ import pytest
 
 from loadseer.config.loading import load_config
 from loadseer_exporter.errors import UserError
+from tests.edits import for_any_edit_of
 
 
 @pytest.fixture
@@ -59,6 +60,7 @@ def test_a_selector_may_have_braces(load):
         ("step: 5m\nhorizn: 1h\n", "line 2: horizn: unknown key; did you mean 'horizon'?"),
         ("overload:\n  overrides:\n  - labels: {}\n    threshold: -1\n", "line 4: overload.over"),
         ("step: 300\n", "line 1: step: '300' is not a duration"),
+        ("prometheus: {tls_config: {server_name: p}}\n", "misspelt, or not supported"),
         ("horizn:\n", "horizn: unknown key"),
         ("overload: {threshold: on}\n", "overload.threshold: write a number"),
         ("overload: {overrides: [{labels: {}, threshold: }]}\n", "threshold: this key is needed"),
@@ -107,3 +109,21 @@ def test_a_fault_names_the_file_the_line_and_the_cure(load, text, message):
 def test_a_bad_flag_is_named(flag, value):
     with pytest.raises(UserError, match=f"^--{flag}: "):
         load_config(None, **{flag: value})
+
+
+@for_any_edit_of("""\
+step: 5m
+selector: 'a="b"'
+prometheus: {url: 'http://127.0.0.1:1', http_headers: {A: {values: [x]}}}
+overload:
+  overrides:
+  - {labels: {a: b}, threshold: 2}
+groups: {g: {labels: {}}}
+queries: {loadseer: {load: 'x{$selector}'}}
+""")
+def test_any_edit_gives_a_config_or_a_message(load, text):
+    try:
+        outcome = load(text).steps_ahead >= 1
+    except UserError as error:
+        outcome = "c.yml" in str(error)
+    assert outcome

@@ -58,6 +58,14 @@ def format_span(seconds: float) -> str:
     return f"{seconds:.0f} seconds"
 
 
+def counted(count: float, noun: str) -> str:
+    """
+    >>> counted(1, "host"), counted(1200, "host"), counted(0.5, "CPU")
+    ('1 host', '1,200 hosts', '0.5 CPUs')
+    """
+    return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"
+
+
 def whole_seconds(text: object) -> int:
     seconds = parse_duration(str(text))
     if seconds < 1 or seconds % 1:

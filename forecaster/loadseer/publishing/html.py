@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from loadseer.config.values import format_span
+from loadseer.config.values import counted, format_span
 from loadseer.publishing.axes import spaced
 from loadseer_exporter import __version__
 
@@ -64,14 +64,6 @@ def duration(seconds: float) -> str:
         count, left = divmod(left, size)
         parts += [f"{count:,} {unit}"] if count else []
     return " ".join(parts) or "0 s"
-
-
-def counted(count: float, noun: str) -> str:
-    """
-    >>> counted(1, "host"), counted(1200, "host"), counted(0.5, "CPU")
-    ('1 host', '1,200 hosts', '0.5 CPUs')
-    """
-    return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"
 
 
 _TEMPLATES = Environment(

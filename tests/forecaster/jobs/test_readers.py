@@ -9,6 +9,7 @@ import pytest
 
 from loadseer.jobs.readers.any_format import read_log, unscored
 from loadseer_exporter.errors import UserError
+from tests.edits import for_any_edit_of
 from tests.forecaster.jobs.logs import FIXTURES
 
 SWF = (FIXTURES / "small.swf").read_text()
@@ -183,3 +184,18 @@ def test_tasks_file():
 def test_what_cannot_be_read_says_why(read, content, message):
     with pytest.raises(UserError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("name", ["small.swf", "sacct.txt", "tasks.csv"])
+def test_any_edit_gives_sound_jobs_or_a_message(read, name):
+    @for_any_edit_of((FIXTURES / name).read_text())
+    def check(text):
+        try:
+            log = read(text)
+            ran = log.take(log.ran)
+            outcome = np.isfinite(ran.runtime).all() and (ran.end >= ran.submit).all()
+        except UserError as error:
+            outcome = "/log" in str(error)
+        assert outcome
+
+    check()
