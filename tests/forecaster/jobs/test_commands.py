@@ -86,7 +86,8 @@ def test_predict_a_new_job(nightly):
     assert advice["cpus"] == 8  # as in the last job of that name
     assert 3600 < advice["expected_seconds"] <= advice["limit_seconds"] < 7200
     assert advice["time"].startswith("01:")
-    assert {job["name"] for job in advice["past_jobs"][:3]} == {"fit"}
+    assert (advice["past_jobs"][0]["name"], advice["past_jobs"][0]["seconds"]) == ("fit", 3630)
+    assert sum(job["weight"] for job in advice["past_jobs"] if job["name"] != "fit") < 0.1
 
 
 def test_predict_a_running_job(nightly):
