@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 from loadseer.cli import main
 from loadseer.jobs.readers.sacct import COMMAND, FIELDS
+from tests.builders import SHARED, needs_shared
 from tests.forecaster.jobs.logs import FIXTURES
 
 SWF, SACCT = FIXTURES / "small.swf", FIXTURES / "sacct.txt"
@@ -67,6 +68,13 @@ def test_predictions_file(tmp_path, named):
     assert [row[:2] for row in rows] == [[name, job] for name in named or ["auto"] for job in ids]
     assert rows[0][2] == "84"
     assert all(bool(row[4]) == (row[0] == "auto") for row in rows)
+
+
+@needs_shared
+def test_the_published_figure_counts_rows_that_have_no_times():
+    log = next(SHARED.glob("data/jobs/LLNL-Thunder*"))
+    scores = as_json("evaluate", log, "--predictor=alea_published")["predictors"]["alea_published"]
+    assert (scores["mae"], scores["medae"]) == pytest.approx((54346, 25), abs=1)
 
 
 def test_an_id_stays_text_in_a_spreadsheet(tmp_path):

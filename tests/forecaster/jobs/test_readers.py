@@ -43,6 +43,11 @@ def test_swf_reads_minus_one_as_unknown(read):
     assert unscored(log) == {"never ran, or runtime unknown": 1}
 
 
+def test_an_swf_row_without_a_submit_time_follows_the_rows_above(read):
+    log = read(SWF + " 8 -1 -1 50 4 -1 -1 4 1000 -1 1 1 1 7 1 -1 -1 -1\n")
+    assert (log.id[-1], log.submit[-1], log.end[-1]) == ("8", 1200, 1250)
+
+
 def test_swf_counts_a_job_once(read):
     part = " 2 10 0 250 4 -1 -1 4 1000 -1 2 1 1 7 1 -1 -1 -1\n"
     log = read(SWF + part + SWF)

@@ -28,11 +28,12 @@ def parse(text: str, path: Path) -> JobLog:
         text, path
     )
     user, group, executable, queue = rest[:4]
+    submit = np.where(submit >= 0, submit, np.maximum.accumulate(np.maximum(submit, 0)))
     start = submit + np.maximum(wait, 0)
     log = JobLog(
         id=_texts(job),
         user=_texts(user),
-        submit=submit.copy(),
+        submit=submit,
         start=start,
         end=start + np.maximum(runtime, 0),
         runtime=np.where(runtime >= 0, runtime, np.nan),
@@ -47,9 +48,7 @@ def parse(text: str, path: Path) -> JobLog:
     )
     part = np.isin(status, PARTS)
     part &= np.isin(job, job[~part])
-    undated = (submit < 0) & ~part
-    skipped = Counter({"part of a job": int(part.sum()), "no submit time": int(undated.sum())})
-    return replace(log.take(~part & ~undated), skipped=+skipped)
+    return replace(log.take(~part), skipped=+Counter({"part of a job": int(part.sum())}))
 
 
 def _columns(text: str, path: Path) -> Floats:
