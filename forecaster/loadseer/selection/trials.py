@@ -1,5 +1,6 @@
 """A predictor's track record: its forecasts at recent origins, beside what followed."""
 
+import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -56,5 +57,13 @@ class Rehearsal:
         depth = max(past.capacity - (count + 1) * spacing, 1)
         last = past.at(origins)[:, :, None]
         actual = past.at(origins[:, None] + np.arange(1, steps + 1))
-        bands = self._replay(past, steps, origins, depth, (3, steps))
+        upcoming = origins[-1:] + spacing
+        wanted = np.r_[origins, upcoming] if _has_had_its_turn(past, upcoming, steps) else origins
+        bands = self._replay(past, steps, wanted, depth, (3, steps))[:, :count]
         return Trials(origins, bands, np.where(np.isnan(last), np.nan, actual), last)
+
+
+def _has_had_its_turn(past: Past, upcoming: Ints, steps: int) -> bool:
+    """Batches take turns to work out the next trial early, or one cycle would cost double."""
+    turn = zlib.crc32(past.at(upcoming).tobytes()) % steps
+    return bool(past.last_index - upcoming[0] > turn)

@@ -6,6 +6,7 @@ import pytest
 from loadseer.predictors.last import last
 from loadseer.selection.banded import Banded
 from loadseer.selection.replay import Replay
+from loadseer.selection.trials import Rehearsal
 from tests.builders import NOW, STEP, past, tasks
 
 LAST = NOW // STEP
@@ -63,6 +64,22 @@ def test_any_change_that_the_origin_could_see_is(different):
     summing.two_steps_ago(past(LOADS, tasks=tasks(*RUNS)))
     summing.two_steps_ago(different)
     assert summing.hosts_seen == 2
+
+
+def test_a_fleets_new_trials_are_spread_over_the_cycles():
+    batches, runs = np.random.default_rng(0).uniform(0, 1, (40, 400)), []
+
+    def counted(given_past, steps):
+        runs[-1] += 1
+        return last(given_past, steps)
+
+    rehearse = Rehearsal(counted)
+    for index in range(LAST // 13 * 13 - 13, LAST // 13 * 13 + 1):
+        runs.append(0)
+        for loads in batches:
+            rehearse(past(loads, origin=index * STEP), 12)
+    assert sum(runs[1:]) == len(batches)
+    assert max(runs[1:]) <= len(batches) / 4
 
 
 def test_a_point_predictor_gets_a_band_that_holds_most_values():

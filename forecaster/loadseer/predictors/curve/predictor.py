@@ -75,11 +75,16 @@ def _newest_first(values: Floats, depth: int) -> tuple[Floats, Ints]:
         kept = backwards[row, gap : gap + width]
         history[row, : len(kept)] = kept
     history[np.isinf(history)] = np.nan
-    # A counter that jumps under rate() would spoil the scale for days. The newest may be real.
-    top = -np.partition(-history, GLITCHES, axis=1)[:, GLITCHES, None]
-    older = history[:, CHECK:]
-    older[(older / GLITCH > top) & (top > 0)] = np.nan
+    _drop_glitches(history)
     return history, gaps[:, None]
+
+
+def _drop_glitches(history: Floats) -> None:
+    """A counter that jumps under rate() would spoil the scale for days. The newest may be real."""
+    near_the_peak = history >= np.fmax.reduce(history, 1)[:, None] / GLITCH
+    for row in np.flatnonzero(np.count_nonzero(near_the_peak, axis=1) <= GLITCHES):
+        top, older = -np.partition(-history[row], GLITCHES)[GLITCHES], history[row, CHECK:]
+        older[(older / GLITCH > top) & (top > 0)] = np.nan
 
 
 @cache
