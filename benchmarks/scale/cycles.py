@@ -12,7 +12,6 @@ from benchmarks.fleets import STEP, large_fleet
 from benchmarks.markdown import print_table
 from benchmarks.scale.memory import resident
 from loadseer.config.loading import load_config
-from loadseer.config.schema import Config
 from loadseer.engine import Engine
 from loadseer.history.host import HostHistory
 from loadseer.history.tasks import TaskKind, Tasks
@@ -51,8 +50,10 @@ def tenfold(folder: Path) -> None:
     }
     config, rows = load_config(None).model_copy(update={"compare": ()}), []
     for name, sizes in pairs.items():
-        small, large = (_cost(config, fleet(*size)) for size in sizes)
-        rows.append([name, *(f"{b / a:.1f}" for a, b in zip(small, large, strict=True))])
+        small, large = ((Engine(config), fleet(*size)) for size in sizes)
+        # The two take turns, since a shared machine's speed drifts.
+        times = np.median([_seconds(*large) / _seconds(*small) for _ in range(CYCLES)])
+        rows.append([name, f"{times:.1f}", f"{_bytes(*large) / _bytes(*small):.1f}"])
     print_table("A steady cycle, with ten times as much", ["From", "Time", "Memory"], rows)
 
 
@@ -61,17 +62,18 @@ def _cycle(engine: Engine, fleet: Sequence[HostHistory], now: int) -> bytes:
     return render_forecasts(outlook, engine.config)
 
 
-def _cost(config: Config, fleet: Sequence[HostHistory]) -> tuple[float, float]:
-    engine, seconds = Engine(config), []
-    for _ in range(4):
-        started = time.process_time()
-        _cycle(engine, fleet, END)
-        seconds.append(time.process_time() - started)
+def _seconds(engine: Engine, fleet: Sequence[HostHistory]) -> float:
+    started = time.process_time()
+    _cycle(engine, fleet, END)
+    return time.process_time() - started
+
+
+def _bytes(engine: Engine, fleet: Sequence[HostHistory]) -> int:
     tracemalloc.start()
     _cycle(engine, fleet, END)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    return min(seconds), peak + sum(one.load.values.nbytes for one in fleet)
+    return peak + sum(one.load.values.nbytes for one in fleet)
 
 
 def _tasks(count: int, days: int) -> Tasks:
