@@ -13,6 +13,7 @@ import requests
 import urllib3
 from pydantic import BaseModel, ConfigDict
 
+from loadseer.http_body import OversizeError, read_body
 from loadseer.placement.api import PATH
 from loadseer.placement.ranking import merit
 from loadseer_exporter.errors import UserError
@@ -83,7 +84,7 @@ def survey(urls: Sequence[str], query: Mapping[str, str]) -> Survey:
 def ask(url: str, query: Mapping[str, str], method: str = "GET") -> Answer:
     """Raises `UserError`, which never quotes the URL: that may hold a password."""
     base = url if "://" in url else f"http://{url}"
-    deadline, content = time.monotonic() + TIMEOUT_SECONDS, bytearray()
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     try:
         with requests.request(
             method,
@@ -93,12 +94,9 @@ def ask(url: str, query: Mapping[str, str], method: str = "GET") -> Answer:
             stream=True,
             allow_redirects=False,  # one would turn a POST into a GET, which reserves nothing
         ) as response:
-            while chunk := response.raw.read1(2**20, decode_content=True):
-                content += chunk
-                if len(content) > MAX_ANSWER_BYTES:
-                    raise UserError(f"its answer is over {MAX_ANSWER_BYTES >> 20} MiB")
-                if time.monotonic() > deadline:
-                    raise requests.Timeout
+            content = read_body(response, MAX_ANSWER_BYTES, deadline)
+    except OversizeError:
+        raise UserError(f"its answer is over {MAX_ANSWER_BYTES >> 20} MiB") from None
     except (requests.Timeout, urllib3.exceptions.ReadTimeoutError):
         raise UserError(f"no answer within {TIMEOUT_SECONDS} s") from None
     except requests.exceptions.SSLError:

@@ -13,6 +13,7 @@ import urllib3
 
 from loadseer.arrays import Floats
 from loadseer.config.prometheus import Connection
+from loadseer.http_body import OversizeError, read_body
 from loadseer.sources.prometheus.credentials import Credentials, without_password
 from loadseer_exporter import __version__
 from loadseer_exporter.errors import UserError
@@ -109,7 +110,7 @@ class Client:
         return answer.get("data")
 
     def _post(self, path: str, form: Mapping[str, Any]) -> tuple[requests.Response, bytearray]:
-        tls, deadline, body = self._tls, time.monotonic() + self._timeout, bytearray()
+        tls, deadline = self._tls, time.monotonic() + self._timeout
         try:
             with self._session.post(
                 f"{self.url}/api/v1/{path}",
@@ -121,12 +122,9 @@ class Client:
                 stream=True,
                 allow_redirects=False,
             ) as response:
-                while chunk := response.raw.read1(2**20, decode_content=True):
-                    body += chunk
-                    if len(body) > MAX_ANSWER_BYTES:
-                        raise TooBigError(f"{self.url} sent over {MAX_ANSWER_BYTES >> 20} MiB")
-                    if time.monotonic() > deadline:
-                        raise requests.Timeout
+                body = read_body(response, MAX_ANSWER_BYTES, deadline)
+        except OversizeError:
+            raise TooBigError(f"{self.url} sent over {MAX_ANSWER_BYTES >> 20} MiB") from None
         except (requests.Timeout, urllib3.exceptions.ReadTimeoutError):
             raise PrometheusError(
                 f"Prometheus at {self.url} did not answer within {self._timeout} s; "
