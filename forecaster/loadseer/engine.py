@@ -150,15 +150,15 @@ class Engine:
         threshold = threshold_of(history, self.config)
         risk = OverloadRisk(threshold, (queue or signals["load"]).overload_chance, self.config.step)
         state = self._state(history, now)
-        return HostOutlook(
+        outlook = HostOutlook(
             history,
             state,
             signals,
             overload_signal="run_queue" if queue else "load",
             overload=None if math.isnan(threshold) else risk,
-            qos={} if state == "stale" else present_qos(history.conditions, history.cpus),
-            io_qos=math.nan if state == "stale" else io_qos(history.conditions, history.cpus),
-            qos_trusted=None if state == "stale" else is_trusted(history.conditions),
+            qos=present_qos(history.conditions, history.cpus),
+            io_qos=io_qos(history.conditions, history.cpus),
+            qos_trusted=is_trusted(history.conditions),
             expected_qos=expected_qos(
                 signals["load"].median,
                 queue.median if queue else None,
@@ -170,6 +170,7 @@ class Engine:
                 next((one.choice for one in on_load if one.choice), None),
             ),
         )
+        return outlook.as_stale() if state == "stale" else outlook
 
     def _state(self, history: HostHistory, now: float) -> State:
         step, states = self.config.step, self.config.states

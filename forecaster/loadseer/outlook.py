@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 from loadseer.arrays import Floats, Ints
 from loadseer.history.host import HostHistory, Signal
@@ -55,6 +55,10 @@ class HostOutlook:
     @property
     def load(self) -> SignalOutlook:
         return self.signals["load"]
+
+    def as_stale(self) -> Self:
+        """The forecast stays, but nothing is said of the present."""
+        return replace(self, state="stale", qos={}, io_qos=math.nan, qos_trusted=None)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from dataclasses import replace
 from loadseer.config.schema import Config
 from loadseer.engine import Engine
 from loadseer.history.store import Store
-from loadseer.outlook import HostOutlook
 from loadseer.publishing.gauges import render_forecasts
 from loadseer.publishing.snapshot import Health, Snapshot
 from loadseer.sources.base import LiveSource
@@ -67,7 +66,7 @@ class Service:
                 return
             if all(host.state == "stale" or host.history.data_time >= oldest for host in hosts):
                 return
-            aged = (_stale(host) if host.history.data_time < oldest else host for host in hosts)
+            aged = (host.as_stale() if host.history.data_time < oldest else host for host in hosts)
             outlook, notices = replace(snapshot.outlook, hosts=tuple(aged)), snapshot.notices
             if OVERDUE not in notices:
                 log.warning("%s", OVERDUE)
@@ -134,7 +133,3 @@ class Service:
         except Exception:
             log.exception("a look for new hosts failed; the regular cycles go on")
             return False
-
-
-def _stale(host: HostOutlook) -> HostOutlook:
-    return replace(host, state="stale", qos={}, io_qos=math.nan, qos_trusted=None)
