@@ -10,7 +10,7 @@ import numpy as np
 from loadseer.arrays import Floats
 from loadseer.history.past import Past
 from loadseer.predictors.curve.features import BLOCK
-from loadseer.predictors.curve.predictor import forecast
+from loadseer.predictors.curve.predictor import forecast, load_weights
 from training.curve.traces import STEP, VALIDATION_STEPS, before_test_period
 
 FAMILIES = ("bitbrains", "azure", "aws", "westermo")
@@ -24,8 +24,7 @@ def main(folder: Path, files: tuple[Path, ...]) -> None:
     hosts = {family: before_test_period(folder, family) for family in FAMILIES}
     click.echo(f"Pooled / median host: {', '.join(FAMILIES)}, geometric mean")
     for path in files:
-        with np.load(path) as stored:
-            weights = {name: stored[name].astype(np.float32) for name in stored}
+        weights = load_weights(path)
         rows = [errors(weights, hosts[family], VALIDATION_STEPS[family]) for family in FAMILIES]
         means = [geometric_mean(column) for column in zip(*rows, strict=True)]
         click.echo(f"{path.name}: {', '.join(f'{a:.3f} / {b:.3f}' for a, b in [*rows, means])}")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 import numpy as np
 
@@ -87,7 +88,11 @@ def _drop_glitches(history: Floats) -> None:
         older[(older / GLITCH > top) & (top > 0)] = np.nan
 
 
+def load_weights(path: Traversable) -> dict[str, Floats]:
+    with path.open("rb") as file, np.load(file) as stored:
+        return {name: stored[name].astype(np.float32) for name in stored}
+
+
 @cache
 def _shipped_weights() -> dict[str, Floats]:
-    with WEIGHTS.open("rb") as file, np.load(file) as stored:
-        return {name: stored[name].astype(np.float32) for name in stored}
+    return load_weights(WEIGHTS)
