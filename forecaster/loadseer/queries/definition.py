@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from loadseer.engine.unusual import Concern
 from loadseer.hosts.host import Host
 from loadseer.hosts.settings import HostSelection, Overload, States
 from loadseer.prometheus.promql import one_of, with_variables
@@ -31,6 +32,7 @@ RESERVED_LABELS = frozenset(
 }
 _OVER_TIME = {"mean": "avg_over_time", "max": "max_over_time", "min": "min_over_time"}
 MAX_SERIES = 20_000
+IDLE_SHARE = 0.02  # of a range from 0 to a greatest value
 MOST_HORIZONS = 12  # beside the present
 ROUND_SPACINGS = (
     *(60 * minutes for minutes in (1, 2, 5, 10, 15, 20, 30)),
@@ -81,6 +83,13 @@ class Definition:
     @property
     def reduce(self) -> Reduce:
         return self.settings.reduce or "mean"
+
+    @property
+    def concern(self) -> Concern:
+        """`serve` scores a series only if it has `unusual`. A backtest can score any."""
+        least, greatest = self.settings.bounds
+        idle = IDLE_SHARE * greatest if least == 0 and greatest < math.inf else 0
+        return Concern(self.settings.unusual or "both", idle)
 
     def judged_on(self, direction: Direction) -> Reduce:
         """A mean would hide a short peak, so only `reduce: mean` in so many words judges by it."""

@@ -2,10 +2,11 @@
 
 import math
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, PlainValidator, model_validator
 
+from loadseer.engine.unusual import Side
 from loadseer.prometheus.promql import variables_in
 from loadseer.series.labelled import MAX_CAPACITY, MAX_STEP, MAX_STEPS_AHEAD, Grid
 from loadseer.series.values import Range
@@ -56,6 +57,20 @@ def _limit(given: object) -> float | str | None:
     return number
 
 
+def _side(given: object) -> str | None:
+    """YAML reads a bare `off` as false.
+
+    >>> [_side(given) for given in ("up", "off", False, None)]
+    ['up', None, None, None]
+    """
+    text = str(given).strip().lower()
+    if text in ("off", "false", "none"):
+        return None
+    if text not in get_args(Side):
+        raise ValueError("write up, down, both or off")
+    return text
+
+
 def _name(text: str) -> str:
     if not re.fullmatch(r"[\w.:-]{1,100}", text):
         raise ValueError(f"{text!r} cannot name a series; use letters, digits and _ . : -")
@@ -76,6 +91,7 @@ class SeriesSettings(Section):
     reduce: Reduce | None = None
     range: tuple[float | None, float | None] = (None, None)
     unit: Unit = ""
+    unusual: Annotated[Side | None, PlainValidator(_side)] = None
 
     @property
     def grid(self) -> Grid:
