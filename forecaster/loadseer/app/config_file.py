@@ -31,6 +31,7 @@ _PLAIN_WORDS = {
     "string_type": "write text, in quotes",
     "float_parsing": "write a number, such as 1.5",
     "int_parsing": "write a whole number",
+    "bool_parsing": "write on or off",
     "too_long": "write two values, such as [0, null]",
     "missing": "this key is needed",
 }

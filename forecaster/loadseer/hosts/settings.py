@@ -8,8 +8,9 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
 from loadseer.hosts.host import LOAD, RUN_QUEUE, Host, HostHistory, HostKey
-from loadseer.prometheus.promql import Matchers
+from loadseer.prometheus.promql import Matcher, Matchers, SharedMatchers, matches, parsed
 from loadseer.text.settings import Duration, LabelName, Section
+from loadseer_common.durations import parse_duration
 
 ExporterName = Literal["node_exporter", "loadseer"]
 PLACEHOLDERS = ("selector", "step", "window", "rate_window")
@@ -17,6 +18,7 @@ Threshold = Annotated[
     Annotated[float, Field(gt=0, allow_inf_nan=False)] | None,
     BeforeValidator(lambda value: None if str(value).lower() in ("off", "false") else value),
 ]
+LeastDuration = Annotated[int, BeforeValidator(lambda text: math.ceil(parse_duration(str(text))))]
 
 
 def _query(text: str) -> str:
@@ -54,12 +56,45 @@ class OwnQueries(Section):
 
 
 class Override(Section):
-    labels: dict[str, str]
-    threshold: Threshold
+    """It changes only the keys that it gives."""
+
+    labels: dict[str, str] = Field(default_factory=dict)
+    match: SharedMatchers | None = None
+    threshold: Threshold = None
+    min_duration: LeastDuration = 0
+    alerts: bool = True
+
+    def includes(self, host: Host) -> bool:
+        if not host.has_labels(self.labels):
+            return False
+        if not self.match:
+            return True
+        published = {f"host_{name}": value for name, value in host.identity}
+        own = {"nodename": host.nodename, **dict(host.identity), **published, **host.labels}
+        return matches(self.match, {**own, "instance": host.instance})
+
+    def sets(self, key: str) -> bool:
+        return key in self.model_fields_set
+
+    @property
+    def hosts(self) -> str:
+        """Those that it is for, as matchers."""
+        exact = (str(Matcher(name, "=", value)) for name, value in self.labels.items())
+        return ",".join([*exact, *map(str, parsed(self.match or ""))])
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not self.sets("labels") and self.match is None:
+            raise ValueError("give the override `match` or `labels`, to pick its hosts")
+        if not any(map(self.sets, ("threshold", "min_duration", "alerts"))):
+            raise ValueError("give the override `threshold`, `min_duration` or `alerts`")
+        return self
 
 
 class Overload(Section):
     threshold: Threshold = 1.5  # runnable threads per CPU
+    min_duration: LeastDuration = 0  # a shorter overload raises no alert
+    alerts: bool = True  # any about a host
     overrides: tuple[Override, ...] = ()
 
     def threshold_of(self, history: HostHistory) -> float:
@@ -67,8 +102,16 @@ class Overload(Section):
         return self.per_cpu(history.host) * history.cpus
 
     def per_cpu(self, host: Host) -> float:
-        matching = (rule for rule in self.overrides if host.has_labels(rule.labels))
-        return next(matching, self).threshold or math.nan
+        return self._deciding("threshold", host).threshold or math.nan
+
+    def min_duration_of(self, host: Host) -> int:
+        return self._deciding("min_duration", host).min_duration
+
+    def alerts_for(self, host: Host) -> bool:
+        return self._deciding("alerts", host).alerts
+
+    def _deciding(self, key: str, host: Host) -> Override | Self:
+        return next((one for one in self.overrides if one.sets(key) and one.includes(host)), self)
 
 
 class States(Section):

@@ -4,7 +4,8 @@ import ast
 import json
 import re
 from collections.abc import Collection, Mapping
-from typing import Annotated
+from functools import lru_cache
+from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator
 
@@ -13,6 +14,9 @@ from loadseer.text.settings import LABEL
 _STRING = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`]*`)"""
 _MATCHER = rf"\s*({LABEL}|{_STRING})\s*(=~|!~|!=|=)\s*({_STRING})\s*"
 _VARIABLE = rf"{_STRING}|#.*|\$(\w+|\{{\w+\}})"
+_BAD_ESCAPE = re.compile(r"""\\[^abfnrtvxuU0-7"']""")
+# What Python's patterns have and RE2's lack, or what the two read differently.
+_NOT_SHARED = re.compile(r"\(\?(?:[=!>#(]|<[=!]|P=)|\\[1-9ZuUN]|\[:\w+:\]|(?<!\\)[*+?}]\+")
 
 
 def _matchers(text: str) -> str:
@@ -34,15 +38,50 @@ def matches(matchers: str, labels: Mapping[str, str]) -> bool:
     >>> [matches(text, {"job": "a.b"}) for text in (r'job=~"a\\.b|c",env=""', "job!=`a.b`")]
     [True, False]
     """
-    for name, operator, quoted in re.findall(_MATCHER, matchers):
-        try:
-            value, wanted = labels.get(_unquoted(name), ""), _unquoted(quoted)
-            found = re.fullmatch(wanted, value, re.DOTALL) if "~" in operator else value == wanted
-        except (SyntaxError, ValueError, re.error):
-            return False
-        if bool(found) == operator.startswith("!"):
-            return False
-    return True
+    try:
+        return all(one.accepts(labels.get(one.label, "")) for one in parsed(matchers))
+    except (SyntaxError, ValueError, re.error):
+        return False
+
+
+class Matcher(NamedTuple):
+    label: str
+    operator: str
+    value: str
+
+    def accepts(self, text: str) -> bool:
+        is_pattern = "~" in self.operator
+        found = re.fullmatch(self.value, text, re.DOTALL) if is_pattern else text == self.value
+        return bool(found) != self.operator.startswith("!")
+
+    def __str__(self) -> str:
+        return f"{self.label}{self.operator}{_quoted(self.value)}"
+
+
+@lru_cache(maxsize=1024)
+def parsed(matchers: str) -> tuple[Matcher, ...]:
+    found = re.findall(_MATCHER, matchers)
+    return tuple(Matcher(_unquoted(name), how, _unquoted(value)) for name, how, value in found)
+
+
+def _read_alike(matchers: str) -> str:
+    if not matchers:
+        raise ValueError('name a label, as in instance=~"build-.*"')
+    for *_, quoted in re.findall(_MATCHER, matchers):
+        if quoted[0] != "`" and _BAD_ESCAPE.search(quoted.replace("\\\\", "")):
+            raise ValueError(f"{quoted} has a lone backslash; double it, as PromQL asks")
+    try:
+        for pattern in (one.value for one in parsed(matchers) if "~" in one.operator):
+            if found := _NOT_SHARED.search(pattern.replace("\\\\", "")):
+                raise ValueError(f"{found[0]} is not supported in the pattern {pattern!r}")
+            re.compile(pattern)
+    except (SyntaxError, re.error) as error:
+        raise ValueError(f"{matchers!r} cannot be read: {error.msg}") from None
+    return matchers
+
+
+# Those that both we and Prometheus apply.
+SharedMatchers = Annotated[Matchers, AfterValidator(_read_alike)]
 
 
 def variables_in(query: str) -> list[str]:
@@ -74,6 +113,9 @@ def one_of(label: str, values: Collection[str]) -> str:
     instance=~"a\\.b:80|say \"\\$x\\|y\""
     """
     literals = (re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", value) for value in sorted(values))
-    quoted = json.dumps("|".join(literals), ensure_ascii=False)
+    return str(Matcher(label, "=~", "|".join(literals)))
+
+
+def _quoted(text: str) -> str:
     # Prometheus takes a bare replacement character for broken UTF-8, and refuses the query.
-    return f"{label}=~" + quoted.replace("\ufffd", r"\ufffd")
+    return json.dumps(text, ensure_ascii=False).replace("\ufffd", r"\ufffd")

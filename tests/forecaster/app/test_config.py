@@ -1,6 +1,7 @@
 import pytest
 
 from loadseer.app.config_file import load_config
+from loadseer.hosts.host import Host
 from loadseer_common.errors import UserError
 from tests.edits import for_any_edit_of
 
@@ -28,6 +29,26 @@ def test_flags_replace_the_file(load):
     )
     assert (config.history, config.selector) == (2 * 86400, "env='a'")
     assert (config.prometheus.url, config.prometheus.timeout) == ("http://p:9090/prom", 5)
+
+
+def test_each_key_comes_from_the_first_matching_override_that_gives_it(load):
+    overload = load(r"""
+overload:
+  min_duration: 10m
+  overrides:
+    - {match: 'instance="b.1"', alerts: on, min_duration: 0}
+    - {match: 'instance=~"b\\.[12]",host_cluster!="east"', alerts: off}
+    - {labels: {role: build}, match: 'nodename!=""', threshold: 4, min_duration: 1h}
+""").overload
+    hosts = [
+        Host("b.1", labels={"role": "build"}, nodename="b"),
+        Host("b.2", labels={"role": "build"}, nodename="b"),
+        Host("b.2", (("cluster", "east"),), {"role": "build"}),
+    ]
+    found = [
+        (overload.per_cpu(h), overload.min_duration_of(h), overload.alerts_for(h)) for h in hosts
+    ]
+    assert found == [(4, 0, True), (4, 3600, False), (1.5, 600, True)]
 
 
 def test_an_empty_key_keeps_its_default_at_any_depth(load):
@@ -64,7 +85,14 @@ def test_a_selector_may_have_braces(load):
         ("prometheus: {tls_config: {server_name: p}}\n", "misspelt, or not supported"),
         ("horizn:\n", "horizn: unknown key"),
         ("overload: {threshold: on}\n", "overload.threshold: write a number"),
-        ("overload: {overrides: [{labels: {}, threshold: }]}\n", "threshold: this key is needed"),
+        ("overload: {overrides: [{labels: {}, threshold: }]}\n", "give the override `threshold`"),
+        ("overload: {overrides: [{alerts: off}]}\n", "give the override `match` or `labels`"),
+        ("overload: {overrides: [{match: a=b, alerts: off}]}\n", "not a list of label matchers"),
+        ("overload: {overrides: [{match: 'a=~\"(\"', alerts: off}]}\n", "cannot be read"),
+        ("overload: {overrides: [{match: 'a=~\"(?!b)\"', alerts: off}]}\n", "(?! is not supp"),
+        ("overload: {overrides: [{match: 'a=~\"b\\.c\"', alerts: off}]}\n", "a lone backslash"),
+        ("overload: {alerts: never}\n", "overload.alerts: write on or off"),
+        ("overload: {min_duration: 15}\n", "overload.min_duration: '15' is not a duration"),
         ("groups: {a: {labels: {role: }}}\n", "groups.a.labels.role: write text"),
         ("step: 2d\n", "step: the limit is 1d"),
         ("step: 500ms\n", "not a whole number of seconds"),
