@@ -56,7 +56,7 @@ def _thinned(rng: np.random.Generator, log: JobLog) -> JobLog:
 def _drawn(rng: np.random.Generator, log: JobLog, count: int) -> list[JobExamples]:
     """Jobs that may cost much are drawn more often, and weigh that much less."""
     history, rows = IndexedLog(log), np.flatnonzero(log.ran)
-    miss = np.abs(rules.last2(log) - log.runtime)[rows]
+    miss = np.abs(rules.last2(rules.Recent.of_all(log)) - log.runtime)[rows]
     stake = miss + 0.3 * log.runtime[rows]
     chance = 0.15 + (stake / stake.mean()) ** 0.75
     chance /= chance.mean()

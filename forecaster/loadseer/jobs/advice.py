@@ -2,18 +2,23 @@
 
 import difflib
 import math
+import threading
 from dataclasses import dataclass
 
 import numpy as np
 
-from loadseer.jobs.auto.history import AT_LIMIT, overran
-from loadseer.jobs.auto.predictor import JobModel
-from loadseer.jobs.evaluation import RULES
+from loadseer.jobs import arrays
+from loadseer.jobs.auto.history import IndexedLog
+from loadseer.jobs.auto.predictor import HOLDS, LEVELS, MEDIAN, JobModel, calibrated
 from loadseer.jobs.log import Job, JobLog
+from loadseer.jobs.rules import RULES, Recent
+from loadseer.jobs.safe_time import CONFIDENCE, explained_time
+from loadseer.series.arrays import Floats, Ints
 from loadseer_common.errors import UserError
 
 REPLAYED = 20_000  # the latest jobs, on which the limit is calibrated
 SHOWN = 8  # past jobs
+NEAR = 200  # the latest names, among which one that is new is looked for
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Advice:
     age: float
     expected: float
     limit: float  # NaN from a predictor that gives none
+    time: float  # for --time; NaN likewise, or with no request and nothing to go by
     like_jobs: list[LikeJob]
     notes: list[str]
 
@@ -38,86 +44,126 @@ class Advice:
     def running(self) -> bool:
         return math.isfinite(self.job.start)
 
-    @property
-    def time_to_ask(self) -> float:
-        """Whole minutes. A limit just past the request only shows the scheduler's grace."""
-        if math.isnan(self.limit):
-            return math.nan
-        minutes = 60.0 * (self.limit // 60 + 1)
-        request = self.job.requested
-        return minutes if overran(self.limit, request) else float(np.fmin(minutes, request))
 
+class Adviser:
+    """Answers as of the latest moment in a log, without indexing the log again for each job."""
 
-def advise_on_new(
-    log: JobLog, predictor: str, user: str, age: float, **given: str | float
-) -> Advice:
-    """On a job that is not in the log, and has the `given` fields of `Job`."""
-    job, notes = _like_users_last(log, user, given)
-    begins = log.now - age
-    job = job._replace(submit=begins, start=begins if age else math.inf)
-    return _advise(log.plus(job), len(log), predictor, notes)
+    def __init__(self, log: JobLog, earlier: "Adviser | None" = None) -> None:
+        """`earlier` is one of an older export, whose work on the same jobs need not be repeated."""
+        self.log, self._now = log, log.now
+        self._history = IndexedLog(log.plus(JobLog.of([Job("", "", self._now)])))
+        self._model, self._lock = JobModel(self._history), threading.Lock()
+        self._users = dict(zip(log.user, self._history.labels[0].tolist(), strict=False))
+        self._unfinished: dict[str, list[int]] = {}  # by the number of the job or its array
+        for row in np.flatnonzero(np.isinf(log.end)).tolist():
+            self._unfinished.setdefault(log.id[row].partition("_")[0], []).append(row)
+        self._replayed: dict[tuple[str, float], Floats] = {}
+        self._level = self._calibrate(earlier._replayed if earlier else {})
+        explained_time(self._history, len(log), CONFIDENCE)  # builds the timelines that it reads
 
+    def on_new(
+        self,
+        user: str,
+        age: float = 0,
+        predictor: str = "auto",
+        confidence: float = CONFIDENCE,
+        **given: str | float,
+    ) -> Advice:
+        """On a job that is not in the log, and has the `given` fields of `Job`."""
+        job, notes = self._like_users_last(user, given)
+        begins = self._now - age
+        job = job._replace(submit=begins, start=begins if age else math.inf)
+        return self._advise(job, None, predictor, confidence, notes)
 
-def advise_on_listed(log: JobLog, predictor: str, job_id: str) -> Advice:
-    listed = log.id == job_id
-    rows = np.flatnonzero(listed & np.isinf(log.end))
-    if not len(rows):
-        problem = "has ended" if listed.any() else "is not in the log"
-        raise UserError(f"job {job_id} {problem}; --job takes one that is running or waiting")
-    row = int(rows[-1])
-    if math.isinf(log.start[row]):  # as if submitted now: like jobs may have ended while it waited
-        job = log.job(row)._replace(submit=log.now)
-        log, row = log.take(np.arange(len(log)) != row).plus(job), len(log) - 1
-    return _advise(log, row, predictor, [])
+    def on_listed(
+        self, job_id: str, predictor: str = "auto", confidence: float = CONFIDENCE
+    ) -> Advice:
+        log = self.log
+        near = self._unfinished.get(job_id.partition("_")[0], [])
+        rows = [row for row in near if arrays.holds(log.id[row], job_id)]
+        exact = [row for row in rows if log.id[row] == job_id]
+        # An older export may still list a task as waiting, among the rest of its array.
+        ended = not exact and (log.id == job_id).any()
+        if ended or not rows:
+            problem = "has ended" if ended else "is not in the log"
+            if near and not ended:
+                problem += f", though {log.id[near[-1]]} is"
+            raise UserError(f"job {job_id} {problem}; --job takes one that is running or waiting")
+        row = (exact or rows)[-1]
+        job = log.job(row)._replace(id=job_id)
+        if math.isfinite(job.start):
+            return self._advise(job, row, predictor, confidence, [])
+        # As if submitted now: like jobs may have ended while it waited.
+        return self._advise(job._replace(submit=self._now), None, predictor, confidence, [])
 
+    def quantiles(self, rows: Ints, now: Floats, levels: Floats) -> Floats:
+        """Jobs x levels: the runtime in all of the log's jobs that run or wait."""
+        return self._model.quantiles(rows, now, levels)
 
-def _like_users_last(
-    log: JobLog, user: str, given: dict[str, str | float]
-) -> tuple[Job, list[str]]:
-    """What was left unsaid is taken from the user's latest job among those that fit best."""
-    rows = np.flatnonzero(log.user == user)
-    if not len(rows):
-        note = f"The log has no job of user {user!r}, so this is only a rough guess."
-        if near := difflib.get_close_matches(user, set(log.user), 1):
-            note += f" Did you mean {near[0]!r}?"
-        return Job("", user, 0)._replace(**given), [note]  # type: ignore[arg-type]
-    wanted, notes, names = dict(given), [], set(log.name[rows])
-    if isinstance(name := given.get("name"), str) and name not in names:
-        notes.append(f"The log has no job of {user!r} named {name!r}.")
-        wanted["name"] = next(iter(difflib.get_close_matches(name, names, 1)), name)
-    fits = [getattr(log, field)[rows] == wanted[field] for field in Job._fields if field in wanted]
-    # One that was cancelled before it ran was often asked for wrongly.
-    stood = (log.ran | np.isinf(log.end))[rows]
-    model = log.job(rows[np.lexsort([log.submit[rows], stood, *fits])[-1]])
-    job = model._replace(id="", end=math.inf, runtime=math.nan, failed=False)
-    notes.append(f"What you did not give is as in job {model.id}.")
-    return job._replace(**given), notes  # type: ignore[arg-type]
+    def _calibrate(self, known: dict[tuple[str, float], Floats]) -> float:
+        """The quantile that has made a 90% limit on the latest jobs."""
+        log = self.log
+        rows = np.argsort(log.submit, kind="stable")[-REPLAYED:]
+        keys = list(zip(log.id[rows], log.submit[rows].tolist(), strict=True))
+        is_new = np.array([key not in known for key in keys], bool)
+        new = iter(self._model.quantiles(rows[is_new], log.submit[rows[is_new]], LEVELS))
+        table = [known[key] if key in known else next(new) for key in keys]
+        self._replayed = dict(zip(keys, table, strict=True))
+        # One more job, whose limit at each level is that level's place.
+        choices = np.array([*table, np.arange(len(LEVELS))])
+        times = [np.append(column[rows], self._now) for column in (log.submit, log.start, log.end)]
+        return float(LEVELS[int(calibrated(choices, *times)[-1])])
 
+    def _like_users_last(self, user: str, given: dict[str, str | float]) -> tuple[Job, list[str]]:
+        """What was left unsaid is taken from the user's latest job among those that fit best."""
+        log = self.log
+        if user not in self._users:
+            note = f"The log has no job of user {user!r}, so this is only a rough guess."
+            if near := difflib.get_close_matches(user, self._users, 1):
+                note += f" Did you mean {near[0]!r}?"
+            return Job("", user, 0)._replace(**given), [note]  # type: ignore[arg-type]
+        rows = np.flatnonzero(self._history.labels[0, :-1] == self._users[user])
+        notes, wanted = [], dict(given)
+        if isinstance(name := given.get("name"), str) and name not in log.name[rows]:
+            notes.append(f"The log has no job of {user!r} named {name!r}.")
+            names = list(dict.fromkeys(log.name[rows[: -20 * NEAR : -1]]))[:NEAR]
+            wanted["name"] = next(iter(difflib.get_close_matches(name, names, 1)), name)
+        for field in reversed(Job._fields):
+            if field in wanted and (fits := getattr(log, field)[rows] == wanted[field]).any():
+                rows = rows[fits]
+        # One that has not run was often asked for wrongly.
+        if (stood := (log.start[rows] < log.end[rows])).any():
+            rows = rows[stood]
+        model = log.job(rows[self._history.turn[rows].argmax()])
+        job = model._replace(id="", end=math.inf, runtime=math.nan, failed=False, timed_out=False)
+        notes.append(f"What you did not give is as in job {model.id}.")
+        return job._replace(**given), notes  # type: ignore[arg-type]
 
-def _advise(log: JobLog, row: int, predictor: str, notes: list[str]) -> Advice:
-    job, now = log.job(row), log.now
-    age = max(now - job.start, 0)
-    if predictor in RULES:
-        return Advice(job, age, max(float(RULES[predictor](log)[row]), age), math.nan, [], notes)
-    auto = JobModel(log)
-    if math.isfinite(job.start):
-        left = auto.time_left(np.array([row]), now)
-        expected, limit = age + left.median[0], age + left.upper[0]
-    else:
-        now = job.submit
-        earlier = np.flatnonzero((log.submit <= now) & (np.arange(len(log)) != row))
-        latest = earlier[np.argsort(log.submit[earlier], kind="stable")[-REPLAYED:]]
-        expected, limit = (column[-1] for column in auto.replay(np.append(latest, row)))
-    like_jobs = [
-        LikeJob(past, past.runtime if past.end <= now else now - past.start, float(weight))
-        for like, weight in list(zip(*auto.like_jobs(row, now), strict=True))[:SHOWN]
-        for past in [log.job(like)]
-    ]
-    if limit >= job.requested and any(_ran_out(like, job.requested) for like in like_jobs):
-        notes = [*notes, "The request may be too short: like jobs often use all of it."]
-    return Advice(job, age, round(expected), math.ceil(limit), like_jobs, notes)
-
-
-def _ran_out(like: LikeJob, requested: float) -> bool:
-    """Of its own request, or would have of this one."""
-    return bool(like.seconds > AT_LIMIT * np.fmin(like.job.requested, requested))
+    def _advise(
+        self, job: Job, row: int | None, predictor: str, confidence: float, notes: list[str]
+    ) -> Advice:
+        """A job with no `row` takes the spare one, so one is answered at a time."""
+        history, now, age = self._history, self._now, max(self._now - job.start, 0)
+        with self._lock:
+            if row is None:
+                history.put_last(job)
+                row = len(self.log)
+            rows = np.array([row])
+            if predictor in RULES:
+                recent = Recent.of(history.log, history.timeline("end", "user"), rows)
+                expected = max(float(RULES[predictor](recent)[0]), age)
+                return Advice(job, age, expected, math.nan, math.nan, [], notes)
+            levels = np.array([MEDIAN, HOLDS if math.isfinite(job.start) else self._level])
+            answers = self._model.quantiles(rows, np.array([now]), levels)[0]
+            expected, limit = np.maximum(answers.astype(float), max(age, 1)).tolist()
+            like_jobs = [
+                LikeJob(past, past.runtime if past.end <= now else now - past.start, float(weight))
+                for like, weight in list(zip(*self._model.like_jobs(row, now), strict=True))[:SHOWN]
+                for past in [self.log.job(like)]
+            ]
+            time, why = explained_time(history, row, confidence)
+        if math.isfinite(job.start):  # it may have outlived what was advised at its submission
+            time = float(np.fmax(time, np.fmin(60 * math.ceil(limit / 60), job.requested)))
+        else:
+            notes = [*notes, why]
+        return Advice(job, age, round(expected), math.ceil(limit), time, like_jobs, notes)

@@ -3,7 +3,7 @@
 import csv
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TextIO
 
@@ -18,13 +18,7 @@ from loadseer.series.arrays import Floats, Ints, ratio
 from loadseer.text.tables import spreadsheet_text
 
 LOOKS_AHEAD = "alea_published"
-RULES: dict[str, Callable[[JobLog], Floats]] = {
-    "requested": rules.requested,
-    "alea": rules.alea,
-    LOOKS_AHEAD: rules.alea_published,
-    "last2": rules.last2,
-}
-PREDICTORS = (*RULES, "auto")
+PREDICTORS = ("requested", "alea", LOOKS_AHEAD, "last2", "auto")
 
 
 @dataclass(frozen=True)
@@ -63,9 +57,9 @@ def predict_all(
         # All of SWF's rows, even where the runtime is -1. Other formats list unfinished jobs.
         scored = log.finished | (log.format == swf.FORMAT)
         predicted = np.zeros(len(log))
-        predicted[scored] = RULES[name](log.take(scored))
+        predicted[scored] = rules.alea_published(log.take(scored))
     else:
-        predicted = RULES[name](log)
+        predicted = rules.RULES[name](rules.Recent.of_all(log))
     actual, seconds = rules.as_written(log.runtime[scored]), time.process_time() - began
     return RuntimePredictions(np.flatnonzero(scored), actual, predicted[scored], limit, seconds)
 

@@ -28,6 +28,7 @@ class Job(NamedTuple):
     queue: str = ""
     detail: str = ""  # what else tells jobs apart: the memory asked for, or the arguments' hash
     failed: bool = False
+    timed_out: bool = False  # the log says that it was killed at its limit; it has also failed
 
 
 Texts = NDArray[np.object_]
@@ -50,9 +51,11 @@ class JobLog:
     queue: Texts
     detail: Texts
     failed: Bools
+    timed_out: Bools
     format: str = ""
     skipped: Counter[str] = field(default_factory=Counter)  # rows left out, by reason
     written: float = 0.0  # the file is known to be no older than this
+    size: float = math.nan  # the cluster's CPUs, where the file gives them
 
     @classmethod
     def of(cls, jobs: Iterable[Job], **about: Any) -> "JobLog":
@@ -90,12 +93,11 @@ class JobLog:
     def take(self, rows: Ints | Bools) -> "JobLog":
         return replace(self, **{name: getattr(self, name)[rows] for name in Job._fields})
 
-    def plus(self, job: Job) -> "JobLog":
-        last = JobLog.of([job])
+    def plus(self, more: "JobLog") -> "JobLog":
         columns: dict[str, Any] = {
-            name: np.append(getattr(self, name), getattr(last, name)) for name in Job._fields
+            name: np.append(getattr(self, name), getattr(more, name)) for name in Job._fields
         }
-        return replace(self, **columns)
+        return replace(self, **columns, written=max(self.written, more.written))
 
 
 def labels(*columns: NDArray[Any]) -> Ints:

@@ -11,23 +11,15 @@ from loadseer.jobs.advice import Advice
 from loadseer.jobs.evaluation import LOOKS_AHEAD, RuntimeScores
 from loadseer.jobs.log import Job, JobLog
 from loadseer.jobs.readers.any_format import unscored
+from loadseer.jobs.times import slurm_time
 from loadseer.text.tables import aligned
-
-
-def slurm_time(seconds: float) -> str:
-    """
-    >>> slurm_time(90), slurm_time(183600), slurm_time(math.nan)
-    ('00:01:30', '2-03:00:00', '-')
-    """
-    if math.isnan(seconds):
-        return "-"
-    days, rest = divmod(round(seconds), 86400)
-    return f"{days}-" * bool(days) + f"{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}"
 
 
 def scores_as_json(log: JobLog, scores: Mapping[str, RuntimeScores]) -> str:
     predictors = {name: asdict(figures) for name, figures in scores.items()}
-    return _json(jobs=int(log.finished.sum()), skipped=unscored(log), predictors=predictors)
+    return as_json(
+        {"jobs": int(log.finished.sum()), "skipped": unscored(log), "predictors": predictors}
+    )
 
 
 def scores_as_text(log: JobLog, scores: Mapping[str, RuntimeScores]) -> str:
@@ -70,13 +62,18 @@ def _of_limit(auto: RuntimeScores) -> str:
 
 
 def advice_as_json(advice: Advice, predictor: str) -> str:
+    return as_json(advice_fields(advice, predictor))
+
+
+def advice_fields(advice: Advice, predictor: str) -> dict[str, object]:
+    """An unknown number is NaN, which `as_json` writes as null."""
     job, running = advice.job, advice.running
-    return _json(
+    return dict(
         predictor=predictor,
         **_described(job),
         expected_seconds=advice.expected,
         limit_seconds=advice.limit,
-        time=None if math.isnan(advice.limit) else slurm_time(advice.time_to_ask),
+        time=None if math.isnan(advice.time) else slurm_time(advice.time),
         age_seconds=advice.age if running else None,
         left_seconds=advice.expected - advice.age if running else None,
         limit_left_seconds=advice.limit - advice.age if running else None,
@@ -104,8 +101,8 @@ def advice_as_text(advice: Advice) -> str:
     if advice.running:
         figures["Expected time left"] = slurm_time(advice.expected - age)
         figures["90% have left at most"] = slurm_time(advice.limit - age)
-    elif not math.isnan(advice.limit):
-        figures["Ask for"] = f"--time={slurm_time(advice.time_to_ask)}"
+    elif not math.isnan(advice.time):
+        figures["Ask for"] = f"--time={slurm_time(advice.time)}"
     parts = [aligned([[label, text] for label, text in figures.items() if text != "-"])]
     if advice.like_jobs:
         table = [["past job", "user", "name", "CPUs", "requested", "ran", "state", "weight"]]
@@ -125,7 +122,9 @@ def _described(job: Job) -> dict[str, object]:
 
 
 def _state(job: Job) -> str:
-    return "running" if math.isinf(job.end) else "failed" if job.failed else "completed"
+    if math.isinf(job.end):
+        return "running"
+    return "timeout" if job.timed_out else "failed" if job.failed else "completed"
 
 
 def _cpus(job: Job) -> str:
@@ -141,5 +140,5 @@ def _printable(text: str) -> str:
     return "".join(char if char.isprintable() else "?" for char in text) or "-"
 
 
-def _json(**fields: object) -> str:
+def as_json(fields: object) -> str:
     return to_json(fields, indent=2, inf_nan_mode="null").decode()

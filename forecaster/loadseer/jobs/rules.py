@@ -1,31 +1,53 @@
-"""The predictors that are one rule each. Every one gives seconds for each row of a log."""
+"""The predictors that are one rule each. Every one gives seconds for each job."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from loadseer.jobs.log import JobLog, labels
 from loadseer.jobs.timeline import Timeline
-from loadseer.series.arrays import Floats
+from loadseer.series.arrays import Floats, Ints
 
 FIRST_GUESS = 3600.0  # with no request and no past
 ALEA_JOBS = 5
 
 
-def requested(log: JobLog) -> Floats:
-    return np.where(np.isnan(log.requested), FIRST_GUESS, log.requested)
+class Recent(NamedTuple):
+    """What a rule reads of some jobs: their requests, and their users' last jobs, or NaN."""
+
+    request: Floats
+    runtimes: Floats  # jobs x ALEA_JOBS, the last to end first
+    requests: Floats
+
+    @classmethod
+    def of(cls, log: JobLog, user_ends: Timeline, rows: Ints) -> "Recent":
+        past, exists = user_ends.latest(rows, log.submit[rows], ALEA_JOBS)
+        runtimes = np.where(exists, log.runtime[past], np.nan)
+        return cls(log.requested[rows], runtimes, log.requested[past])
+
+    @classmethod
+    def of_all(cls, log: JobLog) -> "Recent":
+        return cls.of(log, Timeline.of_ends(log, labels(log.user)), np.arange(len(log)))
 
 
-def alea(log: JobLog) -> Floats:
+def requested(recent: Recent) -> Floats:
+    return np.where(np.isnan(recent.request), FIRST_GUESS, recent.request)
+
+
+def alea(recent: Recent) -> Floats:
     """The request, times the largest share of theirs that the user's last five jobs used."""
-    runtimes, requests = _last_completed(log, ALEA_JOBS)
-    by_share = log.requested * np.fmax.reduce(runtimes / requests, axis=1)
-    longest = np.fmax.reduce(runtimes, axis=1)
-    return _capped(log, np.where(np.isnan(log.requested), longest, by_share))
+    by_share = recent.request * np.fmax.reduce(recent.runtimes / recent.requests, axis=1)
+    longest = np.fmax.reduce(recent.runtimes, axis=1)
+    return _capped(recent, np.where(np.isnan(recent.request), longest, by_share))
 
 
-def last2(log: JobLog) -> Floats:
+def last2(recent: Recent) -> Floats:
     """The mean of the user's last two jobs (Tsafrir, Etsion and Feitelson's rule)."""
-    last, before = _last_completed(log, 2)[0].T
-    return _capped(log, np.where(np.isnan(before), last, (last + before) / 2))
+    last, before = recent.runtimes.T[:2]
+    return _capped(recent, np.where(np.isnan(before), last, (last + before) / 2))
+
+
+RULES = {"requested": requested, "alea": alea, "last2": last2}
 
 
 def alea_published(log: JobLog) -> Floats:
@@ -43,12 +65,5 @@ def as_written(values: Floats) -> Floats:
     return np.where(np.isnan(values), -1, values)
 
 
-def _last_completed(log: JobLog, count: int) -> tuple[Floats, Floats]:
-    """The runtimes and requests of the user's jobs that had ended last, or NaN."""
-    ends = Timeline.of_ends(log, labels(log.user))
-    past, exists = ends.latest(np.arange(len(log)), log.submit, count)
-    return np.where(exists, log.runtime[past], np.nan), log.requested[past]
-
-
-def _capped(log: JobLog, guess: Floats) -> Floats:
-    return np.where(np.isnan(guess), requested(log), np.fmin(guess, log.requested))
+def _capped(recent: Recent, guess: Floats) -> Floats:
+    return np.where(np.isnan(guess), requested(recent), np.fmin(guess, recent.request))

@@ -20,11 +20,6 @@ class Timeline:
     def of_ends(cls, log: JobLog, label: Ints) -> "Timeline":
         return cls(label, log.end, log.ran)
 
-    @classmethod
-    def of_starts(cls, log: JobLog, label: Ints) -> "Timeline":
-        # A job is not its own evidence, so a start counts only after its instant.
-        return cls(label, np.nextafter(log.start, np.inf), log.end > log.start)
-
     def count(self, rows: Ints, now: Floats) -> Ints:
         first, stop = self._span(rows, now)
         return stop - first
@@ -36,20 +31,45 @@ class Timeline:
         """
         first, stop = (edge[:, None] for edge in self._span(rows, now))
         rank = np.arange(count)
-        spare = np.clip(stop - first - count, 0, reach)
-        passed = (1 + spare) ** ((rank / max(count - 1, 1)) ** 2) - 1
-        place = stop - 1 - rank - passed.astype(np.int64)
+        place = stop - 1 - rank
+        if reach:
+            spare = np.minimum(np.maximum(stop - first - count, 0), reach)
+            place -= ((1 + spare) ** ((rank / max(count - 1, 1)) ** 2) - 1).astype(np.int64)
         return self._rows[np.maximum(place, 0)], place >= first
 
-    def share(self, flag: Bools, rows: Ints, now: Floats, count: int) -> Floats:
-        """How many of the group's last `count` jobs have the flag, from 0 to nearly 1."""
-        totals = np.concatenate([[0], flag[self._rows[:-1]].cumsum()])
+    def shares(self, flags: Bools, rows: Ints, now: Floats, count: int) -> Floats:
+        """Flags x rows: how many of the group's last `count` jobs have each, from 0 to nearly 1."""
         first, stop = self._span(rows, now)
         first = np.maximum(first, stop - count)
-        share: Floats = (totals[stop] - totals[first]) / (stop - first + 1)
-        return share
+        if len(rows) * count < len(self._rows):  # for a few rows, a running total costs more
+            spans = zip(first.tolist(), stop.tolist(), strict=True)
+            counts = np.array([flags.take(self._rows[a:b], axis=1).sum(axis=1) for a, b in spans]).T
+        else:
+            totals = np.pad(flags[:, self._rows[:-1]].cumsum(axis=1, dtype="i4"), ((0, 0), (1, 0)))
+            counts = totals[:, stop] - totals[:, first]
+        shares: Floats = counts / (stop - first + 1)
+        return shares
 
     def _span(self, rows: Ints, now: Floats) -> tuple[Ints, Ints]:
         group = self._label[rows] << 32
         happened = self._times.searchsorted(now, side="right")
         return self._keys.searchsorted(group), self._keys.searchsorted(group | happened)
+
+
+class GrowingTimeline(Timeline):
+    """One that is told of events as they happen. Each job has room for one."""
+
+    def __init__(self, label: Ints) -> None:
+        self._label, self._times = label, np.full(len(label), np.inf)
+        self._keys = np.sort(label << 32 | 0xFFFFFFFF)
+        self._rows = np.zeros(len(label) + 1, np.int64)
+        self._free = self._keys.searchsorted(np.arange(label.max() + 1) << 32).tolist()
+        self._events = 0
+
+    def add(self, row: int, time: float) -> None:
+        group = self._label.item(row)
+        place = self._free[group]
+        self._keys[place], self._rows[place] = group << 32 | self._events, row
+        self._times[self._events] = time
+        self._free[group] += 1
+        self._events += 1

@@ -93,7 +93,7 @@ def test_predict_a_new_job(nightly):
     advice = as_json("predict", nightly, "--user=ada", "--name=fit", "--requested=12h")
     assert advice["cpus"] == 8  # as in the last job of that name
     assert 3600 < advice["expected_seconds"] <= advice["limit_seconds"] < 7200
-    assert advice["time"].startswith("01:")
+    assert "01:06:00" < advice["time"] < "03:00:00"
     assert (advice["past_jobs"][0]["name"], advice["past_jobs"][0]["seconds"]) == ("fit", 3630)
     assert sum(job["weight"] for job in advice["past_jobs"] if job["name"] != "fit") < 0.1
 
@@ -128,7 +128,7 @@ def test_a_job_that_never_ran_is_not_taken_as_the_model():
 
 def test_jobs_that_time_out_are_not_told_to_ask_for_less(nightly):
     text = jobs("predict", nightly, "--user=bo", "--requested=2h").stdout
-    assert "--time=02:00:00" in text
+    assert "--time=04:00:00" in text
     assert "may be too short" in text
 
 

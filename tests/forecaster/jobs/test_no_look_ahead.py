@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loadseer.jobs.auto.predictor import JobModel
-from loadseer.jobs.evaluation import LOOKS_AHEAD, PREDICTORS, RULES
+from loadseer.jobs.evaluation import LOOKS_AHEAD, PREDICTORS
+from loadseer.jobs.rules import RULES, Recent, alea_published
 from tests.forecaster.jobs.logs import cluster, job, log_of
 
 HONEST = [name for name in PREDICTORS if name != LOOKS_AHEAD]
@@ -18,7 +19,7 @@ JOBS = 400
 def answers(log, name):
     if name == "auto":
         return np.column_stack(JobModel(log).replay(np.arange(len(log))))
-    return RULES[name](log)
+    return alea_published(log) if name == LOOKS_AHEAD else RULES[name](Recent.of_all(log))
 
 
 def with_another_future(log, now, rng):

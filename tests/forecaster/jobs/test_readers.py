@@ -66,7 +66,7 @@ def test_real_sacct_output(read):
     assert runtimes(log) == RUNTIMES
     assert unscored(log) == {
         "requeued": 1,
-        "array not started": 1,
+        "still waiting": 1,
         "still running": 1,
         "never ran, or runtime unknown": 1,
     }

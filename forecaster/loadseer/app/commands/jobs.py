@@ -7,7 +7,7 @@ import click
 from loadseer.app.commands import options
 from loadseer.app.commands.output import check_outputs, progress_bar, written
 from loadseer.jobs import reports
-from loadseer.jobs.advice import advise_on_listed, advise_on_new
+from loadseer.jobs.advice import Adviser
 from loadseer.jobs.evaluation import LOOKS_AHEAD, PREDICTORS, predict_all, score, write_predictions
 from loadseer.jobs.readers.any_format import read_log
 from loadseer.jobs.readers.sacct import COMMAND
@@ -92,9 +92,9 @@ def predict(
             "use alea or auto"
         )
     if job is not None and user is None and not (age or given):
-        advice = advise_on_listed(read_log(path), predictor, job)
+        advice = Adviser(read_log(path)).on_listed(job, predictor)
     elif job is None and user is not None:
-        advice = advise_on_new(read_log(path), predictor, user, age or 0, **given)
+        advice = Adviser(read_log(path)).on_new(user, age or 0, predictor, **given)
     else:
         raise UserError("describe a job with --user, or name one of the log's with --job alone")
     click.echo(

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from loadseer.jobs.auto.evidence import NO_JOB, gather
-from loadseer.jobs.auto.history import IndexedLog
+from loadseer.jobs.auto.history import KIND, IndexedLog
 from loadseer.jobs.auto.network import WEIGHTS, quantiles, weigh
 from loadseer.jobs.log import JobLog
 from loadseer.models.tasks import TimeLeft
@@ -26,15 +26,16 @@ Progress = Callable[[int, int], None]
 
 
 class JobModel:
-    def __init__(self, log: JobLog, weights: Weights | None = None) -> None:
-        self._log, self._history = log, IndexedLog(log)
+    def __init__(self, log: JobLog | IndexedLog, weights: Weights | None = None) -> None:
+        self._history = log if isinstance(log, IndexedLog) else IndexedLog(log)
+        self._log = self._history.log
         self._weights = weights or load_weights(WEIGHTS)
 
     def replay(self, rows: Ints, progress: Progress | None = None) -> tuple[Floats, Floats]:
         """Each job's median and limit as it was submitted. The limit learns from these jobs."""
         log, order = self._log, np.argsort(self._log.submit[rows], kind="stable")
         rows = rows[order]
-        table = self._quantiles(rows, log.submit[rows], np.r_[MEDIAN, LEVELS], progress)
+        table = self.quantiles(rows, log.submit[rows], np.r_[MEDIAN, LEVELS], progress)
         limits = calibrated(table[:, 1:], log.submit[rows], log.start[rows], log.end[rows])
         back = np.argsort(order)
         return np.maximum(table[back, 0].round(), 1).astype(float), limits[back]
@@ -42,9 +43,10 @@ class JobModel:
     def time_left(self, rows: Ints, now: float) -> TimeLeft:
         """Of jobs that have started, and not ended, by `now`."""
         times = np.full(len(rows), now)
-        totals = self._quantiles(rows, times, np.array([MEDIAN, HOLDS]))
+        totals = self.quantiles(rows, times, np.array([MEDIAN, HOLDS]))
         median, upper = np.maximum(totals.T - (now - self._log.start[rows]), 0)
-        return TimeLeft(rows, median, upper, self._history.kind_ends.count(rows, times))
+        past_runs = self._history.timeline("end", *KIND).count(rows, times)
+        return TimeLeft(rows, median, upper, past_runs)
 
     def like_jobs(self, row: int, now: float) -> tuple[Ints, Floats]:
         """The jobs behind an answer, weightiest first, each with its share of the weight."""
@@ -57,9 +59,10 @@ class JobModel:
         order = np.argsort(-shares, kind="stable")
         return rows[order], shares[order]
 
-    def _quantiles(
+    def quantiles(
         self, rows: Ints, now: Floats, levels: Floats, progress: Progress | None = None
     ) -> Floats:
+        """Jobs x levels: runtimes in all, from what was known at each job's `now`."""
         table = np.empty((len(rows), len(levels)), np.float32)
         for first in range(0, len(rows), AT_ONCE):
             part = slice(first, first + AT_ONCE)

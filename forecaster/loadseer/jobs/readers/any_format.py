@@ -5,6 +5,7 @@ import re
 import sys
 from collections import Counter
 from dataclasses import replace
+from datetime import UTC, tzinfo
 from io import BufferedReader
 from pathlib import Path
 from typing import cast
@@ -27,7 +28,7 @@ def read_log(path: Path) -> JobLog:
         text = decode(cast(BufferedReader, sys.stdin.buffer), str(path), STRAY_BYTES)
     else:
         text = read_text(path, STRAY_BYTES)
-    log = _parse(text, path)
+    log = parse_log(text, path)
     if not log.ran.any():
         reasons = ", ".join(f"{reason}: {count}" for reason, count in unscored(log).items())
         raise UserError(
@@ -47,7 +48,8 @@ def unscored(log: JobLog) -> Counter[str]:
     return log.skipped + Counter({reason: int(rows.sum()) for reason, rows in unfinished.items()})
 
 
-def _parse(text: str, path: Path) -> JobLog:
+def parse_log(text: str, path: Path, zone: tzinfo | None = UTC) -> JobLog:
+    """`zone` is that of times that name none; None is this machine's."""
     if "\0" in text[:100]:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8, plain or gzipped")
     lines = (found[0] for found in re.finditer(r"[^\r\n]+", text))
@@ -56,7 +58,7 @@ def _parse(text: str, path: Path) -> JobLog:
         if swf.is_row(line):
             return _each_once(swf.parse(text, path))
         if sacct.is_header(line):
-            return _each_once(sacct.parse(text, path))
+            return _each_once(sacct.parse(text, path, zone))
         if tasks.is_header(line):
             return tasks.parse(text, path)  # equal rows are copies that ran side by side
     raise UserError(
@@ -65,12 +67,27 @@ def _parse(text: str, path: Path) -> JobLog:
     )
 
 
+def merged(old: JobLog, new: JobLog) -> JobLog:
+    """Two exports as one."""
+    return _each_once(old.plus(new))
+
+
 def _each_once(log: JobLog) -> JobLog:
     """Exports overlap, and a requeued job is listed for each try. The row that knows most stays."""
     if len(set(log.id)) == len(log):
         return log
     job = labels(log.id, log.user, log.name)  # ids start again when a cluster is set up anew
-    by_merit = np.lexsort((log.end, np.isfinite(log.start), log.finished))[::-1]
+    # A row that begins as late as another one ends is a later try, or a later job with that id.
+    begins = np.where(np.isfinite(log.start), log.start, log.submit)
+    latest = np.full(len(log), -np.inf)
+    np.maximum.at(latest, job, np.where(log.ran | np.isinf(log.end), begins, -np.inf))
+    overtaken = (log.end <= latest[job]) & (begins < latest[job])
+    by_merit = np.lexsort((log.end, begins * log.running, np.isfinite(log.start), log.finished))
+    by_merit = by_merit[::-1]
+    # A job that succeeded is not tried again, so its id was reused and both rows count.
+    reused = overtaken & log.ran & ~log.failed
+    job = labels(job, np.where(reused, log.end, np.nan))
+    by_merit = by_merit[np.argsort(overtaken[by_merit], kind="stable")]
     kept = np.sort(by_merit[np.unique(job[by_merit], return_index=True)[1]])
     repeats = Counter({"listed twice": len(log) - len(kept)})
     return replace(log.take(kept), skipped=log.skipped + repeats)

@@ -7,8 +7,8 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
-from functools import lru_cache
+from datetime import UTC, datetime, tzinfo
+from functools import lru_cache, partial
 from pathlib import Path
 
 from loadseer.files.table import Table
@@ -63,7 +63,7 @@ def is_header(line: str) -> bool:
     return bool(words & {"jobid", "jobidraw"}) and len(words) > 1 and not is_command
 
 
-def parse(text: str, path: Path) -> JobLog:
+def parse(text: str, path: Path, zone: tzinfo | None = UTC) -> JobLog:
     header_line, columns, rows = _table(text, path)
     lacking = [name for name, choices in NEEDED.items() if choices.isdisjoint(columns)]
     if not ({"elapsed", "elapsedraw"} & set(columns) or {"start", "end"} <= set(columns)):
@@ -74,7 +74,7 @@ def parse(text: str, path: Path) -> JobLog:
         )
     skipped: Counter[str] = Counter()
     faults: dict[str, str] = {}
-    written = 0.0
+    written, moment = 0.0, partial(time_of, zone=zone)
 
     def jobs() -> Iterator[Job]:
         nonlocal written
@@ -82,7 +82,9 @@ def parse(text: str, path: Path) -> JobLog:
             try:
                 if cells is None:
                     raise _FaultError("not a whole row")
-                job, last_seen = _job(dict(zip(columns, map(str.strip, cells), strict=True)))
+                job, last_seen = _job(
+                    dict(zip(columns, map(str.strip, cells), strict=True)), moment
+                )
             except _FaultError as fault:
                 skipped[faults.setdefault(str(fault), f"{fault} (first on line {line})")] += 1
             except _SkipError as reason:
@@ -161,19 +163,19 @@ def _joined(patterns: _Patterns, pieces: list[str], first_number: int) -> Iterat
         index += taken.count("\n") + 1
 
 
-def _job(row: dict[str, str]) -> tuple[Job, float]:
+def _job(row: dict[str, str], moment: Callable[[str], float]) -> tuple[Job, float]:
     """With the last moment at which the row shows it."""
     job_id = row.get("jobid") or row.get("jobidraw", "")
     state = row.get("state", "").partition(" ")[0].rstrip("+")
     if "." in job_id:
         raise _SkipError("job step")
-    if "[" in job_id:
+    if "[" in job_id and state != "PENDING":
         raise _SkipError("array not started")
     if state in SUPERSEDED:
         raise _SkipError(state.lower())
 
-    submit, start, end = (_read(row, name, _time) for name in ("submit", "start", "end"))
-    elapsed = _either(_read(row, "elapsedraw", _count), _read(row, "elapsed", _span), end - start)
+    submit, start, end = (_read(row, name, moment) for name in ("submit", "start", "end"))
+    elapsed = _either(_read(row, "elapsedraw", _count), _read(row, "elapsed", span_of), end - start)
     if "start" not in row and state != "PENDING":
         start = _either(end - elapsed, submit)
     submit = _either(submit, start)
@@ -192,7 +194,7 @@ def _job(row: dict[str, str]) -> tuple[Job, float]:
         end = max(last_seen, end)  # suspended time is not part of Elapsed
     else:
         raise _FaultError("no runtime")
-    requested = _either(60 * _read(row, "timelimitraw", _count), _read(row, "timelimit", _span))
+    requested = _either(60 * _read(row, "timelimitraw", _count), _read(row, "timelimit", span_of))
     sizes = ("reqcpus", "reqtres", "ncpus", "alloccpus", "alloctres")
     job = Job(
         id=job_id,
@@ -202,12 +204,13 @@ def _job(row: dict[str, str]) -> tuple[Job, float]:
         end=end,
         runtime=elapsed if over and started else math.nan,
         requested=requested or math.nan,
-        cpus=_cpus(next(filter(None, map(row.get, sizes)), "")),
+        cpus=cpus_of(next(filter(None, map(row.get, sizes)), "")),
         name=sys.intern(row.get("jobname", "")),
         group=sys.intern(row.get("account") or row.get("group", "")),
         queue=sys.intern(row.get("partition") or row.get("qos", "")),
         detail=sys.intern(row.get("reqmem", "")),
         failed=over and state not in ("COMPLETED", ""),
+        timed_out=state == "TIMEOUT",
     )
     return job, last_seen
 
@@ -231,17 +234,17 @@ def _count(cell: str) -> float:
     return float(cell)
 
 
-def _time(cell: str) -> float:
+def time_of(cell: str, zone: tzinfo | None = UTC) -> float:
     if cell.isdigit():
         return _count(cell) or math.nan
     moment = datetime.fromisoformat(cell)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
 
 
 @lru_cache(4096)
-def _span(cell: str) -> float:
+def span_of(cell: str) -> float:
     """
-    >>> _span("2-03:00:00"), _span("01:00:30"), _span("05:10.250")
+    >>> span_of("2-03:00:00"), span_of("01:00:30"), span_of("05:10.250")
     (183600.0, 3630.0, 310.25)
     """
     if not (found := _SPAN.fullmatch(cell)):
@@ -251,9 +254,9 @@ def _span(cell: str) -> float:
 
 
 @lru_cache(4096)
-def _cpus(cell: str) -> float:
+def cpus_of(cell: str) -> float:
     """
-    >>> _cpus("8"), _cpus("2K"), _cpus("billing=1,cpu=4,mem=100M"), _cpus("0")
+    >>> cpus_of("8"), cpus_of("2K"), cpus_of("billing=1,cpu=4,mem=100M"), cpus_of("0")
     (8.0, 2048.0, 4.0, nan)
     """
     found = _CPUS.search(cell)

@@ -17,6 +17,7 @@ LARGEST = 1e15
 PARTS = (2, 3, 4)  # statuses of rows that tell of one stretch of a checkpointed job
 FAILURES = (0, 5)
 _ROW = re.compile(r"\s*\d+(\s+-?[\d.]+){5}")
+_SIZE = re.compile(r"; *MaxProcs: *([1-9]\d{0,8})\b")
 
 
 def is_row(line: str) -> bool:
@@ -44,7 +45,9 @@ def parse(text: str, path: Path) -> JobLog:
         queue=_texts(queue),
         detail=_texts(memory),
         failed=np.isin(status, FAILURES),
+        timed_out=np.zeros(len(job), bool),  # SWF has no such status
         format=FORMAT,
+        size=float(found[1]) if (found := _SIZE.search(text)) else np.nan,
     )
     part = np.isin(status, PARTS)
     part &= np.isin(job, job[~part])

@@ -1,0 +1,1 @@
+"""Replay a log's queue, to see what runtime estimates would do to waits."""
