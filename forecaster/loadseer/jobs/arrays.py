@@ -1,6 +1,7 @@
 """Slurm lists the tasks of an array that have not started as one job, such as `600_[3-9%2]`."""
 
 import re
+from collections.abc import Iterator
 
 _ARRAY = re.compile(r"(\d+)_\[([\d,:-]*)")
 _TASKS = re.compile(r"(\d{1,9})(?:-(\d{1,9})(?::([1-9]\d{0,8}))?)?")
@@ -19,14 +20,25 @@ def holds(listed: str, job_id: str) -> bool:
     return job_id == found[1] or bool(array == found[1] and is_task)
 
 
-def size(listed: str) -> int:
-    """How many jobs a row stands for.
+def tasks(listed: str) -> Iterator[str]:
+    """The ids of the jobs that a row stands for.
 
-    >>> size("600_[1,3-9:2%2]"), size("600_4")
-    (5, 1)
+    >>> list(tasks("600_[1,3-5:2%2]")), list(tasks("600_4"))
+    (['600_1', '600_3', '600_5'], ['600_4'])
     """
-    found = _ARRAY.match(listed)
-    return max(sum(map(len, _runs(found[2]))), 1) if found else 1
+    if (found := _ARRAY.match(listed)) and (runs := _runs(found[2])):
+        yield from (f"{found[1]}_{task}" for run in runs for task in run)
+    else:
+        yield listed
+
+
+def throttle(listed: str) -> int:
+    """How many of them may run at once, or 0 for any number.
+
+    >>> throttle("600_[3-9%2]"), throttle("600_4")
+    (2, 0)
+    """
+    return int(found[1]) if (found := re.search(r"%([0-9]{1,9})", listed)) else 0
 
 
 def _runs(tasks: str) -> list[range]:

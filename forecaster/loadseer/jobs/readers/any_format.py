@@ -14,7 +14,7 @@ import numpy as np
 
 from loadseer.files.table import MAX_LINES_ABOVE_HEADER
 from loadseer.jobs.log import JobLog, labels
-from loadseer.jobs.readers import sacct, swf, tasks
+from loadseer.jobs.readers import sacct, sacct_rows, swf, tasks
 from loadseer.text.decoding import decode, read_text
 from loadseer_common.errors import UserError
 
@@ -31,9 +31,10 @@ def read_log(path: Path) -> JobLog:
     log = parse_log(text, path)
     if not log.ran.any():
         reasons = ", ".join(f"{reason}: {count}" for reason, count in unscored(log).items())
+        only_steps = not len(log) and set(log.skipped) == {"job step"}
+        cure = f"export jobs, with: {sacct.COMMAND}" if only_steps else "export a longer period"
         raise UserError(
-            f"{path} holds no job that has run to its end ({reasons or 'no rows'}); "
-            "export a longer period"
+            f"{path} holds no job that has run to its end ({reasons or 'no rows'}); {cure}"
         )
     return log
 
@@ -57,7 +58,7 @@ def parse_log(text: str, path: Path, zone: tzinfo | None = UTC) -> JobLog:
     for line in itertools.islice(uncommented, MAX_LINES_ABOVE_HEADER):
         if swf.is_row(line):
             return _each_once(swf.parse(text, path))
-        if sacct.is_header(line):
+        if sacct_rows.is_header(line):
             return _each_once(sacct.parse(text, path, zone))
         if tasks.is_header(line):
             return tasks.parse(text, path)  # equal rows are copies that ran side by side
@@ -81,13 +82,10 @@ def _each_once(log: JobLog) -> JobLog:
     begins = np.where(np.isfinite(log.start), log.start, log.submit)
     latest = np.full(len(log), -np.inf)
     np.maximum.at(latest, job, np.where(log.ran | np.isinf(log.end), begins, -np.inf))
-    overtaken = (log.end <= latest[job]) & (begins < latest[job])
-    by_merit = np.lexsort((log.end, begins * log.running, np.isfinite(log.start), log.finished))
-    by_merit = by_merit[::-1]
+    overtaken = ((log.end <= latest[job]) | log.running) & (begins < latest[job])
     # A job that succeeded is not tried again, so its id was reused and both rows count.
-    reused = overtaken & log.ran & ~log.failed
-    job = labels(job, np.where(reused, log.end, np.nan))
-    by_merit = by_merit[np.argsort(overtaken[by_merit], kind="stable")]
+    job = labels(job, np.where(overtaken & log.ran & ~log.failed, log.end, np.nan))
+    by_merit = np.lexsort((log.end, np.isfinite(log.start), log.finished, ~overtaken))[::-1]
     kept = np.sort(by_merit[np.unique(job[by_merit], return_index=True)[1]])
     repeats = Counter({"listed twice": len(log) - len(kept)})
     return replace(log.take(kept), skipped=log.skipped + repeats)
