@@ -18,7 +18,7 @@ BUSY_SHARE = 0.8  # M, as a part of the CPU that a task can get
 class Remaining(NamedTuple):
     """For each running task."""
 
-    cpu_seconds: Floats  # infinite where it is taken to outlast the span
+    seconds: Floats  # of CPU time on each of its cores; infinite if it is taken to outlast the span
     past_runs: Ints
 
 
@@ -31,7 +31,7 @@ def runtime(past: Past, steps: int) -> Forecast:
     ahead = past.step * np.arange(1, steps + 1)
     for row, tasks in enumerate(past.tasks):
         if tasks is not None:
-            left = remaining(tasks, steps * past.step).cpu_seconds
+            left = remaining(tasks, steps * past.step).seconds
             cores = tasks.cores[tasks.running]
             for rivals, cpus in _by_host(tasks, float(past.cpus[row])):
                 ends = regulate(left[rivals][is_busy(cores[rivals], cpus)], cpus)
@@ -50,17 +50,21 @@ def _by_host(tasks: Tasks, cpus: float) -> Iterator[tuple[Ints, float]]:
 
 
 def remaining(tasks: Tasks, span: float) -> Remaining:
-    """Section 2.2.1: CPU time left, from the newest like tasks that used more than this one has."""
+    """Section 2.2.1: CPU time left, from the newest like tasks that used more than this one has.
+
+    The paper's tasks have one thread. One on 8 cores uses up that time 8 times as fast.
+    """
     running = np.flatnonzero(tasks.running)
     left, past_runs = np.full(len(running), np.inf), np.zeros(len(running), int)
     for kind in np.unique(tasks.kind[running]):
         totals = tasks.cpu_seconds[(tasks.kind == kind) & ~tasks.running]
         for place in np.flatnonzero(tasks.kind[running] == kind):
             age = tasks.cpu_seconds[running[place]]
+            width = np.fmax(tasks.cores[running[place]], 1)
             longer = totals[totals > age][-LIKE_TASKS:]
             past_runs[place] = len(longer)
-            if len(longer) and longer.std() <= span:
-                left[place] = later_class_mean(longer) - age
+            if len(longer) and longer.std() / width <= span:
+                left[place] = (later_class_mean(longer) - age) / width
     return Remaining(left, past_runs)
 
 

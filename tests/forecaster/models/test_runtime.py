@@ -27,6 +27,14 @@ def test_a_task_lasts_as_long_as_like_tasks_did():
     assert forecast(*earlier("sim", 7, 7), *earlier("other", 30), ("sim", -2, None)) == lasting(5)
 
 
+def test_a_task_on_eight_cores_ends_when_like_tasks_did():
+    # Their spread of 2 steps is 16 of CPU time, which is more than the span.
+    runs = [(*run, 8) for run in [*earlier("sim", 3, 7), ("sim", -2, None)]]
+    assert forecast(*runs, cpus=16) == lasting(5)
+    (task,) = running_tasks(history([8], cpus=16, tasks=tasks(*runs)), config().grid, "runtime")
+    assert task.expected_end == NOW + 5 * STEP
+
+
 def test_runs_shorter_than_its_age_are_left_out():
     assert forecast(*earlier("sim", 9, 1, 2, 3), ("sim", -3, None)) == lasting(6)
 
