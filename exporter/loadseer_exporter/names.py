@@ -26,6 +26,7 @@ TASK_CPU_SECONDS = "loadseer_task_cpu_seconds"
 TASK_CPU_RATIO = "loadseer_task_cpu_ratio"
 UNLISTED_TASKS = "loadseer_unlisted_tasks"
 UNLISTED_CPU_SECONDS = "loadseer_unlisted_cpu_seconds_total"
+USER_CPU_SECONDS = "loadseer_user_cpu_seconds_total"
 PROCESSES_HIDDEN = "loadseer_processes_hidden"
 ACCOUNTING_RECORDS = "loadseer_accounting_records_total"
 

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from loadseer.hosts.host import BUILT_IN, LOAD, Conditions, Host, HostHistory, HostKey, series_key
+from loadseer.hosts.host import BUILT_IN, LOAD, Host, HostHistory, HostKey, series_key
 from loadseer.series.arrays import Floats
 from loadseer.series.block import Block
 from loadseer.series.intervals import Intervals
@@ -123,12 +124,12 @@ class Archive:
         head: Mapping[str, Series] | None = None,
         sightings: TaskLog | None = None,
         sample_time: float = math.inf,
-        conditions: Conditions | None = None,
+        **present: Any,
     ) -> HostHistory | None:
         """None without any load.
 
         `head` and `sightings` are of the step that ends `now`, between two places on the grid. It
-        is put at the next place, and not kept.
+        is put at the next place, and not kept. `present` has further fields of the history.
         """
         record = self.records[key]
         if not (head and head.get(LOAD)):
@@ -146,7 +147,7 @@ class Archive:
             run_queue=run_queue,
             cpus=record.cpus,
             tasks=log.tasks(origin) if record.watches_tasks else None,
-            conditions=conditions or Conditions(),
+            **present,
         )
 
     def histories(self, step: int, now: float) -> list[HostHistory]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from loadseer.series.block import Block
 from loadseer.series.intervals import NEVER, Intervals
@@ -15,6 +16,10 @@ from loadseer.series.values import NOT_NEGATIVE, Series
 BUILT_IN = LOAD, RUN_QUEUE = "load", "run_queue"
 Identity = tuple[tuple[str, str], ...]
 HostKey = tuple[str, Identity]
+# `failing`: Prometheus tries to scrape the host, and cannot. `silent`: it has no current sample.
+Reach = Literal["answering", "failing", "silent"]
+USER_WINDOW = 300  # seconds over which a user's CPUs are a mean
+LEAST_USER_CPUS = 0.005
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,9 @@ class Conditions:
     own_group: float = math.nan  # 1 if it would be a scheduling group of its own
     login_quota: float = math.nan  # CPUs
     swapped_pages: float = math.nan  # a second, in and out
+    memory_total: float = math.nan  # bytes
+    memory_available: float = math.nan
+    memory_stall: float = math.nan  # the part of the time in which some thread waited for memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +79,8 @@ class HostHistory:
     conditions: Conditions = field(default_factory=Conditions)
     members_until: tuple[float, ...] = ()  # of a total: until when each member's load counts in it
     ignored: Intervals = NEVER  # Unix seconds
+    user_cpus: Mapping[str, float] = field(default_factory=dict)  # of those who lately used any
+    reach: Reach = "answering"
 
     def series(self, name: str) -> Series:
         return self.load if name == LOAD else self.run_queue

@@ -16,6 +16,10 @@ Amount = float | Floats
 MODELS = ("load_average", "vmstat_r", "cpu_time", "fair_share")
 LEAST_QOS = 1e-6  # to divide by, so that every job ends
 SWAPPING_PAGES_PER_SECOND = 25  # a healthy host moves a cold page now and then
+# A host is short of memory with less available than both of these,
+LEAST_MEMORY_SHARE, LEAST_MEMORY_BYTES = 0.05, 2 * 2**30
+# or with such a stall. Where half is available, it is one cgroup that has met its own limit.
+STALLING = 0.1
 
 
 def shared_equally(competitors: Amount, cpus: Amount, threads: float = 1) -> Floats:
@@ -110,10 +114,24 @@ def io_qos(now: Conditions, cpus: float) -> float:
 
 
 def is_trusted(now: Conditions) -> bool | None:
-    """No model holds while the host swaps. None where that is not known."""
+    """No model holds while the host swaps or is short of memory. None where that is not known."""
+    if is_short_of_memory(now):
+        return False
     if math.isnan(now.swapped_pages):
         return None
     return now.swapped_pages < SWAPPING_PAGES_PER_SECOND
+
+
+def is_short_of_memory(now: Conditions, reserved: float = 0) -> bool:
+    """
+    >>> [is_short_of_memory(Conditions(memory_total=2**39, memory_available=gib * 2**30))
+    ...  for gib in (0.2, 8)]
+    [True, False]
+    """
+    left, total = now.memory_available - reserved, now.memory_total
+    if left < LEAST_MEMORY_BYTES and left < LEAST_MEMORY_SHARE * total:
+        return True
+    return now.memory_stall >= STALLING and not left > total / 2
 
 
 def _stolen(now: Conditions) -> float:

@@ -13,7 +13,15 @@ from prometheus_client.registry import Collector
 
 from loadseer.hosts.archive import PARTS, Archive, Record
 from loadseer.hosts.feed import Poll
-from loadseer.hosts.host import BUILT_IN, LOAD, RUN_QUEUE, Conditions, Host
+from loadseer.hosts.host import (
+    BUILT_IN,
+    LEAST_USER_CPUS,
+    LOAD,
+    RUN_QUEUE,
+    USER_WINDOW,
+    Conditions,
+    Host,
+)
 from loadseer.hosts.prometheus.queries import TASK_METRICS
 from loadseer.series.intervals import Intervals
 from loadseer.series.labelled import Grid
@@ -57,6 +65,7 @@ class ThisHostFeed:
         self._finished = fetched.spans[-1][1] if fetched else 0
         self._trim_from = load.last if (load := stored.series(self._key, LOAD)) else math.inf
         self._samples = [_earlier_sample(*values) for values in record.samples.tolist()]
+        self._lately: list[_Scrape] = []
         self._lock = threading.Lock()
 
     def sample(self, now: float) -> None:
@@ -67,6 +76,8 @@ class ThisHostFeed:
             # After the clock steps back, the steps that seemed to be over are sampled anew.
             self._samples = [one for one in self._samples if one.scrape.time < now]
             self._samples.append(_sample(before, scrape))
+            since = scrape.uptime - USER_WINDOW
+            self._lately = [one for one in (*self._lately, scrape) if one.uptime >= since]
             self._finished = min(self._finished, math.ceil(now / self._grid.step) - 1)
 
     def poll(self, now: int, time_is_left: Callable[[], bool]) -> Poll:
@@ -75,8 +86,14 @@ class ThisHostFeed:
             self._finish_steps(now // step)
             recent = [one for one in self._samples if now - step < one.scrape.time <= now]
             head = _step(recent if now % step else [], now, step)
-            conditions = self._samples[-1].conditions
-            history = self._archive.history(self._key, step, now, *head, conditions=conditions)
+            history = self._archive.history(
+                self._key,
+                step,
+                now,
+                *head,
+                conditions=self._samples[-1].conditions,
+                user_cpus=_user_cpus(self._lately[0], self._lately[-1]),
+            )
         if history is None:
             return Poll(notices=("this host's load cannot be read; the log has the cause",))
         return Poll((history,), block=self._archive.block)
@@ -170,9 +187,22 @@ def _sample(before: _Scrape, scrape: _Scrape) -> _Sample:
         own_group=scrape.value(names.LOGIN_OWN_GROUP),
         login_quota=scrape.value(names.LOGIN_QUOTA),
         swapped_pages=rate(names.SWAPPED_PAGES, "in") + rate(names.SWAPPED_PAGES, "out"),
+        memory_total=scrape.value(names.MEMORY_TOTAL),
+        memory_available=scrape.value(names.MEMORY_AVAILABLE),
+        memory_stall=rate(names.PRESSURE_SECONDS, "memory", "some"),
     )
     run_queue = rate(names.RUNNABLE_SECONDS)
     return _Sample(scrape, conditions.runnable if math.isnan(run_queue) else run_queue, conditions)
+
+
+def _user_cpus(before: _Scrape, scrape: _Scrape) -> dict[str, float]:
+    elapsed = scrape.uptime - before.uptime
+    used = {
+        key[1]: seconds - before.values.get(key, 0)
+        for key, seconds in scrape.values.items()
+        if key[0] == names.USER_CPU_SECONDS
+    }
+    return {user: part / elapsed for user, part in used.items() if part > LEAST_USER_CPUS * elapsed}
 
 
 def _step(samples: Sequence[_Sample], end: float, step: int) -> tuple[dict[str, Series], TaskLog]:

@@ -64,7 +64,7 @@ def _as_text(reading: Reading) -> str:
     if now.stolen_cpus >= 0.05:
         lines.append(f"The hypervisor is taking {now.stolen_cpus:.2f} CPUs.")
     if is_trusted(now) is False:
-        lines.insert(0, "This host is swapping, so trust none of these figures.")
+        lines.insert(0, "This host is swapping or short of memory, so trust none of these figures.")
     return "\n".join(lines)
 
 

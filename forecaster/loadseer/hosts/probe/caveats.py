@@ -44,7 +44,7 @@ def notes_on_results(trials: Sequence[Trial], results: Sequence[LoadResult]) -> 
     if trials[0].qos["vmstat_r"] < BUSY_QOS:
         yield "The host was busy already. The models saw that load too, but not how it changed."
     if any(trial.swapped for trial in trials):
-        yield "The host was swapping, and then no model holds."
+        yield "The host was swapping or short of memory, and then no model holds."
     if (speed := fmean(result.speed for result in results[1:])) < SLOW_SPEED:
         yield (
             f"Under load, a CPU second did {1 - speed:.0%} less work, as when CPUs share a core, "

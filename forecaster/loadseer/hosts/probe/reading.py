@@ -13,6 +13,7 @@ from loadseer.hosts.host import Conditions
 from loadseer_common.errors import UserError
 from loadseer_exporter.procfs import TICKS_PER_SECOND, parse_cpu_times, parse_table
 from loadseer_exporter.scheduling.scheduler import Look, Scheduler
+from loadseer_exporter.sources.pressure import parse_stalled_seconds
 
 PAUSE_SECONDS = 0.1
 MOST_OF_A_CPU = 0.1  # for the looks themselves
@@ -50,7 +51,8 @@ def _read(procfs: Path, seconds: float, scheduler: Scheduler) -> Reading:
     elapsed, after = time.monotonic() - started, _counters(procfs)
     rates = {name: max(after[name] - before[name], 0) / elapsed for name in after}
 
-    last = looks[-1]
+    last, meminfo = looks[-1], procfs / "meminfo"
+    kib = parse_table(meminfo.read_text()) if meminfo.exists() else {}
     conditions = Conditions(
         load1=float((procfs / "loadavg").read_text().split()[0]),
         runnable=fmean(look.runnable for look in looks),
@@ -61,16 +63,22 @@ def _read(procfs: Path, seconds: float, scheduler: Scheduler) -> Reading:
         own_group=last.login.has_own_group,
         login_quota=last.login.quota,
         swapped_pages=rates.get("swapped", math.nan),
+        memory_total=1024 * kib.get("MemTotal", math.nan),
+        memory_available=1024 * kib.get("MemAvailable", math.nan),
+        memory_stall=rates.get("memory_stall", math.nan),
     )
     waiting = fmean(look.uninterruptible for look in looks)
     return Reading(conditions, last.cpus, conditions.runnable + waiting)
 
 
 def _counters(procfs: Path) -> dict[str, float]:
-    """Seconds in each CPU mode and, where the kernel counts them, pages swapped."""
+    """Seconds in each CPU mode and, where the kernel counts them, pages swapped and stalls."""
     ticks = parse_cpu_times((procfs / "stat").read_text()).total
     counters = {mode: count / TICKS_PER_SECOND for mode, count in ticks.items()}
     with suppress(FileNotFoundError, KeyError):
         vmstat = parse_table((procfs / "vmstat").read_text())
         counters["swapped"] = vmstat["pswpin"] + vmstat["pswpout"]
+    with suppress(OSError, KeyError):
+        stalled = parse_stalled_seconds((procfs / "pressure/memory").read_text())
+        counters["memory_stall"] = stalled["some"]
     return counters

@@ -74,8 +74,9 @@ def _unmatched_settings(hosts: Collection[Host], rules: FleetRules) -> Iterator[
         elif missing := sorted(set(group.instances or ()) - members):
             yield Finding("note", f"the group {name!r} lacks {_listed(missing)}", cure)
     for override in rules.overload.overrides:
-        if not any(host.has_labels(override.labels) for host in hosts):
-            yield Finding("note", f"no host has the override's labels {override.labels}", cure)
+        if not any(map(override.includes, hosts)):
+            picked = f"matchers {override.hosts}" if override.match else f"labels {override.labels}"
+            yield Finding("note", f"no host has the override's {picked}", cure)
 
 
 def _history(

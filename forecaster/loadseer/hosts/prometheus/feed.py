@@ -24,6 +24,7 @@ from loadseer.hosts.prometheus.plausibility import (
     too_many_hosts,
 )
 from loadseer.hosts.prometheus.query_faults import query_faults
+from loadseer.hosts.prometheus.reachability import failed_scrapes, unreached
 from loadseer.hosts.prometheus.shards import Shard
 from loadseer.hosts.prometheus.targets import Directory
 from loadseer.hosts.settings import FleetRules, HostSelection
@@ -131,9 +132,12 @@ class PrometheusFeed:
         if refusal := too_many_hosts(len(machines), self._rules.max_hosts):
             self._has_more_to_fetch = False
             return replace(self._last, notices=(refusal,), prometheus_up=True)
-        if self._client.partial_answers == partial_before:
+        if found_in_full := self._client.partial_answers == partial_before:
             backfill.reopen_partial_answers(now, self._refresh)
         readings = backfill.read_live(machines, now)
+        user_cpus = self._fetcher.user_cpus([one for one in machines.values() if one.live], now)
+        failed = failed_scrapes(self._client, self._selection, now) if machines else ()
+        reach = unreached(machines, failed, found_in_full)
         backfill.fetch_newer(machines, last)
         heads, sightings = self._step_under_way(machines, now, readings)
         if self._is_first_poll:
@@ -163,7 +167,9 @@ class PrometheusFeed:
                 heads.get(key),
                 sightings.get(key),
                 machines[key].sample_time if key in machines else math.inf,
-                _conditions(readings.get(key, {})),
+                conditions=_conditions(readings.get(key, {})),
+                user_cpus=user_cpus.get(key, {}),
+                reach=reach.get(key, "answering") if key in machines else "silent",
             )
         in_full = self._client.partial_answers == partial_before
         has_gaps = not in_full or backfill.has_partial_history

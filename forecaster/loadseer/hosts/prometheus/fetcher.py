@@ -57,6 +57,16 @@ class Fetcher:
                 del reading[name]  # a counter has leapt
         return readings
 
+    def user_cpus(self, machines: Sequence[Machine], at: int) -> dict[HostKey, dict[str, float]]:
+        used: dict[HostKey, dict[str, float]] = defaultdict(dict)
+        if queries := self._queries.get("loadseer"):
+            found = self._fetch(queries, "user_cpus", machines, range(at, at + 1), USUAL_TASKS)
+            for key, results in _by_machine(machines, "loadseer", found):
+                for labels, _, values in results:
+                    if 0 < values[0] < math.inf:
+                        used[key][labels.get("user", "")] = float(values[0])
+        return used
+
     def series(
         self, name: str, machines: Sequence[Machine], ends: range, cpus: float = USUAL_CPUS
     ) -> dict[HostKey, Series]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from string import Template
 
-from loadseer.hosts.host import Identity
+from loadseer.hosts.host import LEAST_USER_CPUS, USER_WINDOW, Identity
 from loadseer.hosts.settings import ExporterName, HostSelection
 from loadseer.prometheus.promql import one_of
 from loadseer_exporter import names
@@ -14,6 +14,7 @@ LONGEST_TASK_SPACING = 300
 _RUNNING = "node_schedstat_running_seconds_total{$selector}"
 _WAITING = "node_schedstat_waiting_seconds_total{$selector}"
 _INTEGRAL = names.RUNNABLE_SECONDS + "{$selector}"
+_MEMORY_STALL = names.PRESSURE_SECONDS + '{resource="memory",stalled="some",$selector}'
 
 # What a task's series says, by the field of a sighting that it fills.
 TASK_METRICS = {
@@ -52,6 +53,9 @@ TEMPLATES: Mapping[ExporterName, Mapping[str, str]] = {
         "stolen_cpus": _cpus_in("node_cpu_seconds_total", "steal"),
         "swapped_pages": "rate(node_vmstat_pswpin{$selector}[5m])"
         " + rate(node_vmstat_pswpout{$selector}[5m])",
+        "memory_total": "node_memory_MemTotal_bytes{$selector}",
+        "memory_available": "node_memory_MemAvailable_bytes{$selector}",
+        "memory_stall": "rate(node_pressure_memory_waiting_seconds_total{$selector}[5m]) > 0",
     },
     "loadseer": {
         "hosts": names.LOAD1 + "{$selector}",
@@ -69,6 +73,11 @@ TEMPLATES: Mapping[ExporterName, Mapping[str, str]] = {
         "own_group": names.LOGIN_OWN_GROUP + "{$selector}",
         "login_quota": names.LOGIN_QUOTA + "{$selector}",
         "swapped_pages": f"sum without (direction) (rate({names.SWAPPED_PAGES}{{$selector}}[5m]))",
+        "memory_total": names.MEMORY_TOTAL + "{$selector}",
+        "memory_available": names.MEMORY_AVAILABLE + "{$selector}",
+        "memory_stall": f"rate({_MEMORY_STALL}[5m]) > 0",
+        "user_cpus": f"rate({names.USER_CPU_SECONDS}{{$selector}}[{USER_WINDOW}s])"
+        f" > {LEAST_USER_CPUS}",
         "watches_tasks": f'{names.SOURCE_UP}{{source="{names.TASKS_SOURCE}",$selector}}'
         f' or ignoring (source) 0 * {names.SOURCE_UP}{{source="load",$selector}}',
         **{
