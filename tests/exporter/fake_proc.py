@@ -58,11 +58,23 @@ class FakeProc:
         self.write("stat", stat_text({0: cpu, 1: cpu}, boot_time=self.boot_time))
 
     def process(
-        self, pid, name, started, cpu, command=("sim",), uid=NOBODY, state="R", threads=1, flags=0
+        self,
+        pid,
+        name,
+        started,
+        cpu,
+        command=("sim",),
+        uid=NOBODY,
+        state="R",
+        threads=1,
+        flags=0,
+        parent=1,
+        inherited=15.54,
     ):
         name = name if isinstance(name, bytes) else name.encode()
         ticks = round(cpu * 100)
-        fields = f"{state} 1 1 1 0 -1 {flags} 9 0 0 0 {ticks - ticks // 10} {ticks // 10} 777 777"
+        fields = f"{state} {parent} 1 1 0 -1 {flags} 9 0 0 0 {ticks - ticks // 10} {ticks // 10}"
+        fields += f" {round(inherited * 100) - bool(inherited)} {int(bool(inherited))}"
         fields += f" 20 0 {threads} 0 {round(started * 100)}" + " 0" * 30
         self.write(f"{pid}/stat", b"%d (%b) %b\n" % (pid, name, fields.encode()))
         self.write(f"{pid}/status", f"Name:\tx\nUid:\t{uid}\t0\t0\t0\nGid:\t0\t0\t0\t0\n")

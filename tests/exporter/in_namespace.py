@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import select
 import subprocess
 import sys
 import time
@@ -22,6 +23,12 @@ while time.process_time() < 0.2: pass
 print(flush=True); input()
 while time.process_time() < 0.5: pass
 """
+
+
+# As cron would: a shell of root's starts a user's build, waits for it, and stays.
+COMPILER = "i=0; while [ $i -lt 8000 ]; do i=$((i + 1)); done"
+BUILD = f"seq 40 | xargs -P4 -n1 sh -c '{COMPILER}'"
+CRON = f'read go; setpriv --reuid={NOBODY} sh -c "$0"; echo; read stop'
 
 
 def switch_accounting_to(path):
@@ -64,6 +71,28 @@ def accounting(folder):
     }
 
 
+def burst(interval):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    cron = subprocess.Popen(["sh", "-c", CRON, f"echo; read seen; {BUILD}"], bufsize=0, **pipes)
+    tasks = TaskSource(PROC, TaskOptions())
+    tasks.scan()
+    cron.stdin.write(b"go\n")
+    cron.stdout.readline()
+    tasks.scan()
+    cron.stdin.write(b"seen\n")
+    while not select.select([cron.stdout], [], [], float(interval))[0]:
+        tasks.scan()
+    tasks.scan()
+    tasks.scan()
+    cron.stdin.close()
+    usage = os.wait4(cron.pid, 0)[2]
+    scrape = Scrape.of(tasks)
+    return {
+        "by_user": {one.labels["user"]: one.value for one in scrape.select(names.USER_CPU_SECONDS)},
+        "by_wait4": usage.ru_utime + usage.ru_stime,
+    }
+
+
 def hidepid(level):
     # The namespace's own /proc, which `unshare --mount-proc` made: the host's is not touched.
     subprocess.run(["mount", "-t", "proc", "-o", f"hidepid={level}", "proc", PROC], check=True)
@@ -83,4 +112,5 @@ def hidepid(level):
 if __name__ == "__main__":
     # Anywhere else, switching accounting on would displace the host's own.
     assert os.getpid() == 1, "run this under `unshare -pf --mount-proc`"
-    print(json.dumps({"accounting": accounting, "hidepid": hidepid}[sys.argv[1]](sys.argv[2])))
+    scenes = {"accounting": accounting, "burst": burst, "hidepid": hidepid}
+    print(json.dumps(scenes[sys.argv[1]](sys.argv[2])))

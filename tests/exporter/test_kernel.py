@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from tests.exporter.fake_proc import NOBODY
 from tests.programs import ROOT
 
 UNSHARE = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
@@ -34,6 +35,14 @@ def test_a_file_that_the_kernel_wrote_and_rotated_makes_a_run_exact(tmp_path):
     # The record counts timer ticks, where wait4 measures.
     assert seen["cpu_seconds"] == pytest.approx(seen["cpu_seconds_by_wait4"], abs=0.2)
     assert 3 <= seen["records"] <= seen["records_written"]
+
+
+@pytest.mark.parametrize("interval", [0.002, 60], ids=["scans see many", "scans see none"])
+def test_a_burst_of_short_processes_is_counted_once_and_for_its_user(interval):
+    seen = in_namespace("burst", interval)
+    assert seen["by_wait4"] > 0.15
+    assert seen["by_user"][str(NOBODY)] == pytest.approx(seen["by_wait4"], abs=0.06)
+    assert seen["by_user"]["root"] <= 0.03
 
 
 @pytest.mark.parametrize(("level", "hidden"), [(0, 0), (1, 1), (2, 1)])

@@ -1,4 +1,4 @@
-"""Running and just-finished tasks, and the CPU time that none of them explains."""
+"""Running and just-finished tasks, the CPU time that none of them explains, and each user's."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -16,6 +16,7 @@ from loadseer_exporter.tasks.processes import ProcessTable
 from loadseer_exporter.tasks.roster import Labels, Roster, TaskOptions
 from loadseer_exporter.tasks.state import StateFile
 from loadseer_exporter.tasks.tracker import TASK_SHARE, Task, Tracker
+from loadseer_exporter.tasks.user_time import Ledger, UserTotals
 
 BUSY_MODES = ("user", "nice", "system", "irq", "softirq")
 # Between scans, busy tasks alone are read about once a second, to time their ends.
@@ -41,6 +42,8 @@ class TaskSource:
         self._table = ProcessTable(procfs)
         self._tracker = Tracker(options.interval)
         self._roster = Roster(options, identifier.identify)
+        self._ledger = Ledger(identifier.uid_of, self._table.pids)
+        self._users = UserTotals(identifier.user)
         self._accounting = accounting
         self._state = options.state_file and StateFile(options.state_file, procfs)
         self._unlisted = _UnlistedCpuTime()
@@ -63,6 +66,7 @@ class TaskSource:
         tracker, roster = self._tracker, self._roster
         scan = self._table.scan()
         stat = self._stat.read_text()
+        self._users.add(self._ledger.update(scan), scan.uptime)
         were_running = roster.listed_running()
         # After the scan: the kernel writes a process's record before that leaves /proc.
         exits = self._accounting.exits_of(tracker.running) if self._accounting else ()
@@ -85,6 +89,7 @@ class TaskSource:
                 "CPU time used by anything but the listed tasks.",
                 self._unlisted.advance(stat, scan.uptime, listed_seconds),
             ),
+            _user_metric(self._users.seconds),
             GaugeMetricFamily(
                 names.PROCESSES_HIDDEN, "1 if /proc hides processes from the exporter.", scan.hidden
             ),
@@ -125,6 +130,17 @@ class _UnlistedCpuTime:
             self._owed = min(max(-step, 0), 1)
         self._busy = busy
         return round(self._total, 2)
+
+
+def _user_metric(seconds: Mapping[str, float]) -> Metric:
+    family = CounterMetricFamily(
+        names.USER_CPU_SECONDS,
+        "CPU time of a user's processes, with their children that have ended.",
+        labels=["user"],
+    )
+    for user in sorted(seconds):
+        family.add_metric([user], round(seconds[user], 2))
+    return family
 
 
 def _task_metrics(listed: Mapping[Task, Labels]) -> Iterator[Metric]:

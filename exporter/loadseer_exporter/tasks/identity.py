@@ -65,21 +65,27 @@ class Identifier:
 
     def identify(self, process: Process) -> Kind | None:
         """None if the process has gone, or become another, since the scan."""
-        folder = self._procfs / str(process.pid)
+        folder, uid = self._procfs / str(process.pid), self.uid_of(process.pid)
         try:
-            status = (folder / "status").read_bytes()
             command = (folder / "cmdline").read_bytes() if self._key else b""
             now = parse_process(read_short(folder / "stat"))
         except (OSError, ValueError):
             return None
-        uid = re.search(rb"^Uid:\s+(\d+)", status, re.MULTILINE)
-        if not uid or not now.same_as(process) or now.name != process.name or now.exited:
+        if uid is None or not now.same_as(process) or now.name != process.name or now.exited:
             return None
         # Without the program's own path, ./sim and /opt/sim are one task.
         arguments = command.partition(b"\0")[2]
-        return Kind(self._user(int(uid[1])), process.name, self._hash(b"args", arguments))
+        return Kind(self.user(uid), process.name, self._hash(b"args", arguments))
 
-    def _user(self, uid: int) -> str:
+    def uid_of(self, pid: int) -> int | None:
+        """The real user's. None if the process has gone."""
+        try:
+            found = re.search(rb"\nUid:\s+(\d+)", read_short(f"{self._procfs}/{pid}/status"))
+        except OSError:
+            return None
+        return int(found[1]) if found else None
+
+    def user(self, uid: int) -> str:
         if self._hide_users:
             return self._hash(b"user", b"%d" % uid)
         import pwd  # here, because the exporter must load on Windows

@@ -17,6 +17,8 @@ class Process(NamedTuple):
     cpu_seconds: float  # of all its threads
     exited: bool  # a zombie, whose figures are final
     in_kernel: bool
+    parent: int = 0
+    inherited_seconds: float = 0  # CPU time of the children that it has waited for, and of theirs
 
     def same_as(self, other: "Process") -> bool:
         return self.pid == other.pid and self.started == other.started
@@ -32,17 +34,20 @@ def parse_process(stat: bytes) -> Process:
     """A line of /proc/PID/stat. The name may hold any byte, and may be cut inside a character."""
     head, _, tail = stat.rpartition(b") ")
     pid, _, name = head.partition(b" (")
-    state, _, _, _, _, _, flags, _, _, _, _, utime, stime, _, _, _, _, threads, _, start, _ = (
-        tail.split(b" ", 20)
+    state, parent, _, _, _, _, flags, _, _, _, _, *times, _, _, threads, _, start, _ = tail.split(
+        b" ", 20
     )
+    utime, stime, cutime, cstime = map(int, times)
     return Process(
         pid=int(pid),
         started=int(start) / TICKS_PER_SECOND,
         name=name.decode(errors="replace"),
-        cpu_seconds=(int(utime) + int(stime)) / TICKS_PER_SECOND,
+        cpu_seconds=(utime + stime) / TICKS_PER_SECOND,
         # A main thread that has exited is a zombie too, while the others run on.
         exited=state in (b"Z", b"X") and int(threads) <= 1,
         in_kernel=bool(int(flags) & _PF_KTHREAD),
+        parent=int(parent),
+        inherited_seconds=(cutime + cstime) / TICKS_PER_SECOND,
     )
 
 
@@ -54,9 +59,12 @@ class ProcessTable:
         # Most processes sleep, so each is kept under a key that changes only when it runs.
         self._parsed: dict[Hashable, Process] = {}
 
+    def pids(self) -> set[str]:
+        return set(filter(str.isdecimal, os.listdir(self._procfs)))  # noqa: PTH208 (for speed)
+
     def scan(self) -> Scan:
         """Every process but this one."""
-        pids = set(filter(str.isdecimal, os.listdir(self._procfs)))  # noqa: PTH208 (for speed)
+        pids = self.pids()
         lacks_init = "1" not in pids  # hidepid=2 gives no error, but every system has a PID 1
         self._parsed, refused = self._read(pids - {self._self.resolve().name})
         return self._scan_of(self._parsed.values(), hidden=lacks_init or refused)
