@@ -1,19 +1,23 @@
 """Hands the engine each host's load and run queue, and says what its answers mean for the host."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
 from loadseer.engine.engine import BATCH, Engine, SeriesOutlook
+from loadseer.engine.unusual import Judge, Judgement
+from loadseer.hosts.episode import episode_of
 from loadseer.hosts.host import BUILT_IN, LOAD, RUN_QUEUE, HostHistory, block_of, series_key
 from loadseer.hosts.outlook import FleetOutlook, GroupOutlook, HostOutlook
 from loadseer.hosts.qos import expected_qos, io_qos, is_trusted, present_qos
 from loadseer.hosts.settings import FleetRules
 from loadseer.hosts.task_ends import running_tasks
 from loadseer.hosts.totals import total_of
+from loadseer.hosts.usual import LOAD_CONCERN
 from loadseer.series.block import Block
 from loadseer.series.labelled import LabelledSeries, SeriesKey
 
@@ -26,6 +30,10 @@ class HostForecaster:
     rules: FleetRules
     predictor: str
     compare: Sequence[str] = ()
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self.engine.grid, LOAD_CONCERN)
 
     def outlook(
         self,
@@ -48,10 +56,11 @@ class HostForecaster:
         queued = [
             h for h in histories if signal(h, math.ceil(h.origin / engine.grid.step)) == RUN_QUEUE
         ]
-        published = engine.forecast(self.predictor, block, self._labelled(histories, LOAD))
+        loads = self._labelled(histories, LOAD)
+        published, usual = engine.forecast(self.predictor, block, loads), self._judge(block, loads)
         published |= engine.forecast(self.predictor, block, self._labelled(queued, RUN_QUEUE))
         hosts = [
-            self._host_outlook(history, [published, *compared])
+            self._host_outlook(history, [published, *compared], usual)
             for history in sorted(histories, key=lambda one: one.host.key)
             if series_key(history.host.key, LOAD) in published
         ]
@@ -76,7 +85,12 @@ class HostForecaster:
     def _labelled(self, histories: Iterable[HostHistory], name: str) -> list[LabelledSeries]:
         return [one.labelled(name, self.rules.overload.threshold_of(one)) for one in histories]
 
-    def _host_outlook(self, history: HostHistory, compared: Sequence[Outlooks]) -> HostOutlook:
+    def _host_outlook(
+        self,
+        history: HostHistory,
+        compared: Sequence[Outlooks],
+        usual: Mapping[SeriesKey, Judgement],
+    ) -> HostOutlook:
         """The first of the `compared` predictors is the published one."""
         grid, states, now, cpus = (
             self.engine.grid,
@@ -88,6 +102,7 @@ class HostForecaster:
         series = {name: compared[0][key] for name, key in keys.items() if key in compared[0]}
         on_load = [found[keys[LOAD]] for found in compared if keys[LOAD] in found]
         queue = series[RUN_QUEUE].median if RUN_QUEUE in series else None
+        signal = RUN_QUEUE if RUN_QUEUE in series else LOAD
         whole_steps = np.isfinite(history.load.values).sum() - bool(history.origin % grid.step)
         return HostOutlook(
             history,
@@ -102,6 +117,9 @@ class HostForecaster:
             qos_trusted=is_trusted(now),
             relative_errors={one.predictor: one.relative_error for one in on_load},
             selector_choice=next((one.choice for one in on_load if one.choice), None),
+            episode=episode_of(history, signal, series[signal], grid),
+            usual=usual.get(keys[LOAD]),
+            tuning=self.rules.overload.tuning_of(history.host),
         )
 
     def _groups(

@@ -7,7 +7,10 @@ from typing import Literal, Self
 
 from loadseer.engine.engine import SeriesOutlook
 from loadseer.engine.limits import LimitRisk
+from loadseer.engine.unusual import Judgement
+from loadseer.hosts.episode import Episode
 from loadseer.hosts.host import LOAD, RUN_QUEUE, HostHistory
+from loadseer.hosts.settings import Override
 from loadseer.hosts.task_ends import RunningTask
 from loadseer.series.arrays import Floats
 
@@ -29,6 +32,9 @@ class HostOutlook:
     qos_trusted: bool | None  # None where swapping is not measured
     relative_errors: Mapping[str, float]  # on the load, of the published and compared predictors
     selector_choice: str | None
+    episode: Episode | None = None  # the overload that is present or likely
+    usual: Judgement | None = None  # of the load
+    tuning: Sequence[Override] = ()  # the overrides that decide how it alerts
 
     @property
     def load(self) -> SeriesOutlook:
@@ -46,7 +52,8 @@ class HostOutlook:
         """Once it is stale the forecast stays, but nothing is said of the present."""
         if now <= self.stale_after:
             return self
-        return replace(self, state="stale", qos={}, io_qos=math.nan, qos_trusted=None)
+        unknown = replace(self, qos={}, io_qos=math.nan, qos_trusted=None, episode=None, usual=None)
+        return replace(unknown, state="stale")
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from string import Template
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
 from loadseer.hosts.host import LOAD, RUN_QUEUE, Host, HostHistory, HostKey
-from loadseer.prometheus.promql import Matcher, Matchers, SharedMatchers, matches, parsed
+from loadseer.prometheus.promql import Matcher, Matchers, SharedMatchers, parsed
 from loadseer.text.settings import Duration, LabelName, Section
 from loadseer_common.durations import parse_duration
 
@@ -55,6 +56,12 @@ class OwnQueries(Section):
     loadseer: QueryOverrides = QueryOverrides()
 
 
+def labels_of(host: Host) -> dict[str, str]:
+    """Those that it has in Prometheus, and those that its forecasts and alerts have."""
+    identity = {prefix + name: value for name, value in host.identity for prefix in ("", "host_")}
+    return {"nodename": host.nodename, **identity, **host.labels, "instance": host.instance}
+
+
 class Override(Section):
     """It changes only the keys that it gives."""
 
@@ -65,22 +72,23 @@ class Override(Section):
     alerts: bool = True
 
     def includes(self, host: Host) -> bool:
-        if not host.has_labels(self.labels):
-            return False
-        if not self.match:
-            return True
-        published = {f"host_{name}": value for name, value in host.identity}
-        own = {"nodename": host.nodename, **dict(host.identity), **published, **host.labels}
-        return matches(self.match, {**own, "instance": host.instance})
+        return self.accepts(labels_of(host))
+
+    def accepts(self, labels: Mapping[str, str]) -> bool:
+        return all(one.accepts(labels.get(one.label, "")) for one in self.matchers)
 
     def sets(self, key: str) -> bool:
         return key in self.model_fields_set
 
+    @cached_property
+    def matchers(self) -> tuple[Matcher, ...]:
+        exact = (Matcher(name, "=", value) for name, value in self.labels.items())
+        return *exact, *parsed(self.match or "")
+
     @property
     def hosts(self) -> str:
-        """Those that it is for, as matchers."""
-        exact = (str(Matcher(name, "=", value)) for name, value in self.labels.items())
-        return ",".join([*exact, *map(str, parsed(self.match or ""))])
+        """Those that it is for, in PromQL."""
+        return ",".join(map(str, self.matchers))
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -110,8 +118,14 @@ class Overload(Section):
     def alerts_for(self, host: Host) -> bool:
         return self._deciding("alerts", host).alerts
 
+    def tuning_of(self, host: Host) -> list[Override]:
+        """The overrides that decide how it alerts."""
+        deciding = (self._deciding(key, host) for key in ("min_duration", "alerts"))
+        return [one for one in deciding if isinstance(one, Override)] if self.overrides else []
+
     def _deciding(self, key: str, host: Host) -> Override | Self:
-        return next((one for one in self.overrides if one.sets(key) and one.includes(host)), self)
+        labels = labels_of(host) if self.overrides else {}
+        return next((one for one in self.overrides if one.sets(key) and one.accepts(labels)), self)
 
 
 class States(Section):

@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 
 from loadseer.engine.engine import BOUNDS, SeriesOutlook
 from loadseer.engine.registry import SELECTOR_MODULES
+from loadseer.hosts.episode import Episode
 from loadseer.hosts.outlook import STATES, FleetOutlook, GroupOutlook, HostOutlook
 from loadseer.series.tasks import TaskKind
 from loadseer.web.series_gauges import SERIES_HELP
@@ -28,16 +29,31 @@ PER_HOST = {
     "qos_ratio": "The share of one CPU that a new CPU-bound task would get now, by each model.",
     "forecast_qos_ratio": "The share of one CPU that a new CPU-bound task is expected to get.",
     "io_qos_ratio": "The share of its unloaded speed that a new I/O-bound task would get now.",
-    "qos_trusted": "0 while the host swaps, when no model of QoS holds; else 1.",
+    "qos_trusted": "0 while the host swaps or lacks memory, when no model of QoS holds; else 1.",
     "overload_threshold": "The number of runnable threads above which the host is overloaded.",
     "overload_probability": "The chance of overload at some point up to the horizon.",
     "time_to_overload_seconds": "Time until the chance of overload passes a half.",
+    "overload_info": "The reason for the overload that is present or likely, and its time zone.",
+    "overload_start_timestamp_seconds": "When that overload began, or is expected to.",
+    "overload_end_timestamp_seconds": "When that overload is expected to end.",
+    "overload_length_seconds": "How long that overload has lasted, or is expected to if ahead.",
+    "overload_routine": "1 if that overload recurs at this time, 0 if it does not.",
+    "overload_outgrown": "1 if a routine overload has passed its usual size or end, else 0.",
+    "overload_precedents": "Earlier days that had an overload at about the times forecast.",
+    "override_info": "An override in the config that decides how the host alerts.",
+    "usual_load": "What load is usual for this time: a lower bound, the median and an upper bound.",
+    "unusual_score": "How far the load is from what is usual; above 1 is unusual.",
     "forecast_relative_error_ratio": "Recent error over that of repeating the last value.",
     "forecast_coverage_ratio": "The share of recent values that fell inside the band.",
     "predictor_relative_error_ratio": "Each predictor's recent error on load, over LAST's.",
     "selector_choice": "1 for the module that nn_selector picked.",
     "forecast_task_end_timestamp_seconds": "When one of the busiest tasks is expected to end.",
 }
+FOR_ALERTS = tuple(
+    name
+    for name in PER_HOST
+    if name.startswith(("over", "time_to", "forecast_info", "forecast_data"))
+)
 
 HELP = {
     **PER_HOST,
@@ -146,6 +162,14 @@ def _host_samples(outlook: HostOutlook, horizons: Mapping[int, str]) -> Iterator
         yield "time_to_overload_seconds", {}, risk.seconds_until
         for ahead, horizon in horizons.items():
             yield "overload_probability", {"horizon": horizon}, risk.chance[ahead]
+    if outlook.episode:
+        yield from _episode_samples(outlook.episode)
+    for matchers in {override.hosts for override in outlook.tuning}:
+        yield "override_info", {"override_matchers": matchers}, 1
+    if usual := outlook.usual:
+        yield "unusual_score", {}, usual.score
+        for bound, value in zip(BOUNDS, usual.band, strict=True):
+            yield "usual_load", {"bound": bound}, value
 
     for predictor, error in outlook.relative_errors.items():
         yield "predictor_relative_error_ratio", {"predictor": predictor}, error
@@ -159,6 +183,25 @@ def _host_samples(outlook: HostOutlook, horizons: Mapping[int, str]) -> Iterator
         labels = {**task.kind._asdict(), "copy": str(copies[task.kind])}
         yield "forecast_task_end_timestamp_seconds", labels, task.expected_end
         copies[task.kind] += 1
+
+
+def _episode_samples(episode: Episode) -> Iterator[Sample]:
+    # Prefixed, since `zone` or `reason` may be a label that is copied from the host.
+    info = {
+        "overload_reason": episode.reason,
+        "overload_zone": episode.zone.tzname(None),
+        "overload_utc_offset": f"{episode.zone.utcoffset(None).total_seconds():.0f}",
+    }
+    yield "overload_info", info, 1
+    yield "overload_start_timestamp_seconds", {}, episode.start
+    yield "overload_end_timestamp_seconds", {}, episode.end
+    yield "overload_length_seconds", {}, episode.length
+    if episode.routine.recurs is not None:
+        yield "overload_routine", {}, episode.routine.recurs
+    if episode.routine.recurs:
+        yield "overload_outgrown", {}, bool(episode.routine.outgrows)
+    if not episode.has_begun:
+        yield "overload_precedents", {}, episode.routine.precedents
 
 
 def _band(name: str, forecast: SeriesOutlook, horizons: Mapping[int, str]) -> Iterator[Sample]:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from loadseer.engine.engine import BOUNDS, SeriesOutlook
+from loadseer.hosts.episode import Episode
 from loadseer.hosts.host import LOAD, Host, HostHistory
 from loadseer.hosts.outlook import HostOutlook
 from loadseer.hosts.prometheus.joining import address_of
@@ -112,8 +113,20 @@ def _names_of(host: Host) -> tuple[str, ...]:
     return host.instance, address_of(host.instance), host.nodename, host.exporter_instance
 
 
+def _episode(episode: Episode | None) -> dict[str, object]:
+    return {
+        "start_timestamp": episode and episode.start,
+        "end_timestamp": episode and episode.end,
+        "routine": episode and episode.routine.recurs,
+        "outgrown": (episode and episode.routine.outgrows) or None,
+        "tasks": episode and [culprit._asdict() for culprit in episode.culprits],
+        "reason": episode and episode.sentence,
+    }
+
+
 def _forecast(outlook: HostOutlook, display: Display) -> dict[str, Any]:
     history, risk, tasks = outlook.history, outlook.overload, outlook.tasks
+    usual = outlook.usual
     return {
         "instance": history.host.instance,
         "labels": display.host_labels(history.host),
@@ -131,7 +144,11 @@ def _forecast(outlook: HostOutlook, display: Display) -> dict[str, Any]:
             "threshold": risk.limit,
             "seconds_until": risk.seconds_until,
             "expected_timestamp": history.origin + risk.seconds_until,
+            "probability": float(risk.chance[-1]),
+            **_episode(outlook.episode),
         },
+        "usual_load": usual and dict(zip(BOUNDS, usual.band, strict=True)),
+        "unusual_score": usual and usual.score,
         "horizons": [
             {
                 **_horizon(history.origin + ahead * outlook.step, horizon, outlook.series, ahead),

@@ -61,5 +61,7 @@ class DemoFeed:
                 idle_cpus=max(machine.cpus - runnable, 0),
                 stolen_cpus=0,
                 swapped_pages=0,
+                memory_total=machine.cpus * 2**32,
+                memory_available=max(machine.cpus - runnable / 2, 1) * 2**32,
             ),
         )
