@@ -96,6 +96,41 @@ def test_a_filter_and_a_range_apply_in_place_and_outlast_a_refresh(page, site):
     expect(page.get_by_role("link", name="2d")).to_be_focused()
 
 
+def test_enter_keeps_the_search_and_the_filter(page, site):
+    page.goto(site.url)
+    page.get_by_role("link", name="Overloaded 1").click()
+    page.get_by_role("searchbox").fill('team="data"')
+    page.keyboard.press("Enter")
+    await_refresh(page, site)
+    expect(names(page)).to_have_text(["full"])
+    expect(page.get_by_role("searchbox")).to_have_value('team="data"')
+
+
+@pytest.mark.parametrize(
+    ("query", "place"), [("?instance=rising", "#reason"), ("", "tr.calm .name")]
+)
+def test_a_refresh_keeps_selected_text_and_updates_the_rest(page, site, query, place):
+    page.goto(site.url + query)
+    page.locator(place).last.select_text()
+    selected = page.evaluate("getSelection().toString()")
+    outlook = site.snapshot.outlook
+    hosts = [host for host in outlook.hosts if host.history.host.name != "full"]
+    hosts = [replace(host, history=replace(host.history, cpus=77)) for host in hosts]
+    site.snapshot = replace(site.snapshot, outlook=replace(outlook, hosts=tuple(hosts)))
+    await_refresh(page, site)
+    assert page.evaluate("getSelection().toString()") == selected != ""
+    shown = page.inner_text("main")
+    page.reload()
+    assert shown == page.inner_text("main")
+
+
+def test_on_a_phone_the_hosts_at_risk_come_before_the_groups(page, site):
+    page.set_viewport_size({"width": 390, "height": 660})
+    page.goto(site.url)
+    expect(names(page).nth(1)).to_be_in_viewport()
+    assert names(page).last.bounding_box()["y"] < page.locator(".groups").bounding_box()["y"]
+
+
 def test_the_pointer_and_the_arrow_keys_read_a_chart(page, site):
     page.goto(site.url + "?instance=rising")
     plot = page.evaluate("document.querySelector('.chart rect').getBoundingClientRect()")

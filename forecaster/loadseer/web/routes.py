@@ -5,6 +5,7 @@ from collections.abc import Callable
 from loadseer.hosts.placement.ranking import Reservations
 from loadseer.web.gauges import render_status
 from loadseer.web.json_api import forecast_response
+from loadseer.web.page.runbook import runbook_response
 from loadseer.web.page.views import page_response
 from loadseer.web.place_api import place_routes
 from loadseer.web.series_api import series_response
@@ -41,6 +42,7 @@ def routes(
 
     return {
         "/": lambda request: page_response(latest(), request.query, reservations),
+        "/runbook": lambda _: runbook_response(),
         "/metrics": metrics,
         "/-/healthy": probe,
         "/-/ready": probe,

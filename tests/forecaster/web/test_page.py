@@ -2,6 +2,7 @@ import html
 import json
 import math
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest import mock
 
@@ -11,7 +12,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from loadseer.drawing.chart import MOST_POINTS, Chart, Curve, ahead
-from loadseer.hosts.host import Conditions
+from loadseer.hosts.host import Conditions, Host
 from loadseer.web.page import views
 from loadseer.web.page.views import page_response
 from loadseer.web.snapshot import Snapshot
@@ -93,6 +94,55 @@ def test_search_and_filters(query, found):
 
 
 @pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("host_cluster=east", ["db:9100 (cluster=east)", "db:91000 (cluster=east)"]),
+        ('cluster="west"', ["db:9100 (cluster=west)"]),
+        ('cluster="wes"', []),
+        ('cluster="wes', ["db:9100 (cluster=west)"]),
+        ("colour=red", []),
+        ("DB7", ["db:9100 (cluster=west)"]),
+        *(
+            (pasted, ["db:9100 (cluster=east)"])
+            for pasted in (
+                'ALERTS{alertname="X", alertstate="a", host_cluster="east", instance="db:9100"}',
+                'alertname="X" + host_cluster="east" + instance="db:9100" + prometheus="k8s/a"',
+                'host_cluster="east"instance="db:9100"severity="warning"team="a \\"b\\", c"',
+                "Labels: - alertname = X - host_cluster = east - instance = db:9100 - severity = a",
+                '{"instance": "db:9100", "host_cluster": "east", "job": "loadseer"}',
+                'instance="db:9100",cluster!="west"',
+            )
+        ),
+    ],
+)
+def test_an_alerts_labels_find_its_host(text, found):
+    def host(instance, cluster, nodename=""):
+        labels = {"cluster": cluster, "team": 'a "b", c', "job": "node"}
+        return replace(
+            history([1] * 20), host=Host(instance, (("cluster", cluster),), labels, nodename)
+        )
+
+    hosts = host("db:9100", "east"), host("db:91000", "east"), host("db:9100", "west", "db7")
+    page = page_of(*hosts, query={"q": text})
+    assert names_in(page) == found
+    assert ("(cluster=west) db7" in text_of(page)) == any("west" in name for name in found)
+
+
+def test_a_brief_overload_shows_its_peak_in_the_list_and_its_reason_on_the_page():
+    load = np.tile([1.0] * 3 + [9.0] * 4 + [1.0] * (DAY - 7), 4)
+    hosts = history(load, "job", cpus=2), history([1] * DAY, "calm", cpus=2)
+    now, peak = re.search(
+        r"routine .*?(\S+) → (\S+)", text_of(page_of(*hosts, predictor="auto"))
+    ).groups()
+    assert (float(now), float(peak)) == (1, pytest.approx(9, abs=2))
+    text = text_of(page_of(hosts[0], predictor="auto"))
+    assert re.search(
+        r"Routine Expected 00:15 to 00:35 UTC \(\d+%\), as on 4 of the last 4 days", text
+    )
+    assert "is usual for this time" in text
+
+
+@pytest.mark.parametrize(
     ("query", "name"),
     [
         ({"instance": "nobody"}, "nobody"),
@@ -110,7 +160,7 @@ def test_what_does_not_exist_is_not_found(query, name):
 @pytest.mark.parametrize(
     ("host", "words"),
     [
-        (history(FALLING, cpus=4), "Overloaded now It is expected to ease in about 30 min."),
+        (history(FALLING, cpus=4), "Overloaded now It is expected to ease in about 25 min."),
         (history([7] * DAY, cpus=4), "It is expected to stay so for the next hour."),
         (history([7] * DAY, cpus=4), "50% of a CPU An hour's work takes 2 h at that pace."),
         (history([7] * DAY, cpus=4), "Judged by the load average alone"),

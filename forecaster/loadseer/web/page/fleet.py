@@ -9,7 +9,8 @@ from loadseer.drawing.chart import Chart
 from loadseer.hosts.outlook import GroupOutlook, HostOutlook
 from loadseer.series.labelled import Grid
 from loadseer.web.page import charts
-from loadseer.web.page.listing import matches, page_of, words_of
+from loadseer.web.page.host_search import search
+from loadseer.web.page.listing import page_of
 from loadseer.web.page.standing import TITLES, Share, Standing, share_of, standing_of, urgency
 
 GROUP_CARDS = 6  # further groups are links
@@ -22,11 +23,18 @@ class Row:
     share: Share | None
     chart: Chart
 
+    @property
+    def now(self) -> float:
+        return float(self.host.series[self.host.overload_signal].median[0])
+
+    @property
+    def peak(self) -> float:
+        """Of what overload is judged on. Where its timing is unsure, no step's median shows it."""
+        return max(self.now, float(self.host.series[self.host.overload_signal].peak[1]))
+
 
 def host_list(hosts: list[HostOutlook], query: Mapping[str, str], grid: Grid) -> dict[str, Any]:
-    words = words_of(query)
-    everyone = [(standing_of(host), host) for host in hosts]
-    found = [pair for pair in everyone if not words or _matches(pair[1], words)]
+    found = [(standing_of(host), host) for host in search(hosts, query.get("q", ""))]
     counts = Counter(standing for standing, _ in found)
     if query.get("standing") in TITLES:
         found = [pair for pair in found if pair[0] == query["standing"]]
@@ -35,7 +43,7 @@ def host_list(hosts: list[HostOutlook], query: Mapping[str, str], grid: Grid) ->
     page = page_of(found, query)
     return {
         **page,
-        "in_all": Counter(standing for standing, _ in everyone),
+        "in_all": Counter(map(standing_of, hosts)),
         "counts": counts,
         "rows": [
             Row(host, standing, share_of(host), _sparkline(host, grid))
@@ -53,11 +61,6 @@ def group_cards(groups: tuple[GroupOutlook, ...], grid: Grid) -> list[tuple[Grou
 
 def group_chart(group: GroupOutlook, seconds: int, grid: Grid) -> Chart:
     return charts.forecast_chart(group.history, "load", group.load, seconds, grid.step)
-
-
-def _matches(outlook: HostOutlook, words: list[str]) -> bool:
-    host = outlook.history.host
-    return matches(words, host.labels, host.name, host.nodename)
 
 
 def _sparkline(host: HostOutlook, grid: Grid) -> Chart:

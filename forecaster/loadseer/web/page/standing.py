@@ -46,14 +46,6 @@ def urgency(host: HostOutlook) -> tuple[float, float, float]:
     return soonest, -round(float(risk.chance[-1]), 2), -highest / risk.limit
 
 
-def seconds_to_relief(host: HostOutlook) -> float:
-    """Until the forecast is back under the threshold; NaN if not within the horizon."""
-    if not (risk := host.overload):
-        return math.nan
-    under = host.series[host.overload_signal].median <= risk.limit
-    return float(under.argmax() * risk.step) if under.any() else math.nan
-
-
 @dataclass(frozen=True)
 class Share:
     """Of one CPU, by the most trusted model."""

@@ -153,7 +153,6 @@ def _host_view(host: HostOutlook, query: Query, display: Display) -> View:
         "host": host,
         "standing": standing.standing_of(host),
         "possible": standing.POSSIBLE,
-        "relief": standing.seconds_to_relief(host),
         "labels": {k: v for k, v in history.host.labels.items() if k in display.copy_labels},
         "ranges": ranges,
         "chosen_range": chosen,

@@ -48,7 +48,7 @@ function adopt(page) {
   document.title = page.title;
   for (const fresh of all("[data-live]", page)) {
     const old = $(`[data-live="${fresh.dataset.live}"]`);
-    if (old && !old.isEqualNode(fresh)) old.replaceWith(fresh.cloneNode(true));
+    if (old) update(old, fresh);
   }
   const [view, freshView] = [$("[data-view]"), $("[data-view]", page)];
   if (view.dataset.view !== freshView.dataset.view) view.replaceWith(freshView);
@@ -61,6 +61,45 @@ function adopt(page) {
   if (isReadByKeys && $(".chart:focus")) showReading($(".chart:focus"), shownPlace);
 }
 
+// Replacing a node would clear a selection in it, so those that hold one are changed in place.
+function update(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  const selection = getSelection();
+  const range = selection.rangeCount && selection.getRangeAt(0);
+  if (!range || range.collapsed || !range.intersectsNode(old)) return old.replaceWith(fresh.cloneNode(true));
+  if (old.nodeType === Node.TEXT_NODE && fresh.nodeType === Node.TEXT_NODE) {
+    return updateText(old, fresh.data);
+  }
+  if (old.nodeName !== fresh.nodeName) return old.replaceWith(fresh.cloneNode(true));
+  for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
+  delete old.readings;
+
+  const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
+  const held = olds.findIndex((child) => range.intersectsNode(child));
+  const heirs = freshes.map((child, place) => [child, place]).filter(([child]) => held >= 0 && isSame(child, olds[held]));
+  const [, heir = held] = heirs.sort(([, a], [, b]) => Math.abs(a - held) - Math.abs(b - held))[0] ?? [];
+  // Rows come, go and move, so children are paired from the first selected one outwards.
+  const shift = heir - held;
+  olds.forEach((child, place) => (freshes[place + shift] ? update(child, freshes[place + shift]) : child.remove()));
+  old.prepend(...freshes.slice(0, Math.max(shift, 0)).map((child) => child.cloneNode(true)));
+  old.append(...freshes.slice(olds.length + shift).map((child) => child.cloneNode(true)));
+}
+
+function isSame(one, other) {
+  const keyOf = (node) => node.id || (node.nodeName === "TR" ? node.cells[0]?.textContent : node.className);
+  return one.nodeName === other.nodeName && keyOf(one) === keyOf(other);
+}
+
+// Only the part that differs is replaced, which keeps a selection's ends where they were.
+function updateText(node, text) {
+  const most = Math.min(node.length, text.length);
+  let [head, tail] = [0, 0];
+  while (head < most && node.data[head] === text[head]) head++;
+  while (tail < most - head && node.data.at(-1 - tail) === text.at(-1 - tail)) tail++;
+  node.replaceData(head, node.length - head - tail, text.slice(head, text.length - tail));
+}
+
 function show(url, delay = 0) {
   history.replaceState(null, "", url);
   request?.abort();
@@ -68,13 +107,24 @@ function show(url, delay = 0) {
   refreshIn(delay);
 }
 
-addEventListener("input", ({ target }) => {
-  if (target.name !== "q") return;
+function search(text, delay) {
   const query = new URLSearchParams(location.search);
-  query.set("q", target.value);
+  query.set("q", text);
   query.delete("page");
-  show(`?${query}`, TYPING_MS);
+  show(`?${query}`, delay);
+}
+
+addEventListener("input", ({ target }) => target.name === "q" && search(target.value, TYPING_MS));
+
+// The list already follows what is typed, and the form may not yet know the newest filter.
+addEventListener("submit", (event) => {
+  if (!event.target.matches("[role=search]")) return;
+  event.preventDefault();
+  search(event.target.q.value, 0);
 });
+
+// Back must not show an edited form above an older answer.
+addEventListener("pageshow", (event) => event.persisted && $("form.job")?.reset());
 
 addEventListener("click", (event) => {
   const link = event.target.closest("a[data-in-place]");
