@@ -1,4 +1,4 @@
-# For thousands of hosts: at most 15 series a host, and enough for the overload alert.
+# For thousands of hosts: at most 15 series a calm host, and enough for the overload alerts.
 history: 30d
 compare: []
 queries:
@@ -14,3 +14,12 @@ export:
     - loadseer_overload_threshold
     - loadseer_overload_probability
     - loadseer_time_to_overload_seconds
+    # These exist only for hosts that are tuned, or are at risk.
+    - loadseer_override_info
+    - loadseer_overload_info
+    - loadseer_overload_start_timestamp_seconds
+    - loadseer_overload_end_timestamp_seconds
+    - loadseer_overload_length_seconds
+    - loadseer_overload_routine
+    - loadseer_overload_outgrown
+    - loadseer_overload_precedents

@@ -16,7 +16,10 @@ copy_labels: [team, env, node]
 
 overload:
   threshold: 1.5 # runnable threads per CPU
-  overrides: # the first that matches a host's labels applies
+  # min_duration: 15m # a shorter overload raises no alert
+  overrides: # each key comes from the first that matches a host and gives it
+    # - match: instance=~"test-.*"
+    #   alerts: off
     - labels: {role: database}
       threshold: 1
     - labels: {role: build}

@@ -22,6 +22,7 @@ tests:
               description: "Hosts without a fresh forecast: 3. A sidecar cannot reach Prometheus."
               dashboard_url: &link http://localhost:3000/d/loadseer-trust
               runbook: &runbook docs/alerts.md#loadseerforecastsstale
+              runbook_url: &runbook_url http://localhost:10461/runbook#loadseerforecastsstale
       - {eval_time: 80m, alertname: LoadseerForecastsStale, exp_alerts: []}
     promql_expr_test:
       - expr: count by (alertname) (count_over_time(ALERTS{alertstate="firing"}[2h]))
@@ -55,6 +56,7 @@ tests:
               description: The sidecar has no hosts to forecast.
               dashboard_url: *link
               runbook: *runbook
+              runbook_url: *runbook_url
 
   - name: all is quiet with one silent host in ten, a stuck second replica and a stranger down
     interval: 1m
@@ -94,6 +96,7 @@ tests:
               summary: The loadseer sidecar is down.
               description: Prometheus cannot scrape the sidecar at s:10461.
               runbook: docs/alerts.md#loadseerdown
+              runbook_url: http://localhost:10461/runbook#loadseerdown
       - {eval_time: 200m, alertname: LoadseerDown, exp_alerts: []}
 
   - name: no sidecar is scraped at all
@@ -107,6 +110,7 @@ tests:
               summary: The loadseer sidecar is down.
               description: Prometheus scrapes no sidecar, so there are no forecasts.
               runbook: docs/alerts.md#loadseerdown
+              runbook_url: http://localhost:10461/runbook#loadseerdown
 
   - name: exporters that stopped or never answered are down; one that restarted or was removed is not
     interval: 1m
@@ -128,8 +132,10 @@ tests:
               summary: A loadseer-exporter is down.
               description: Prometheus cannot scrape the exporter at a:10460.
               runbook: docs/alerts.md#loadseerexporterdown
+              runbook_url: http://localhost:10461/runbook#loadseerexporterdown
           - exp_labels: {job: loadseer-exporter, instance: "b:10460", severity: warning}
             exp_annotations:
               summary: A loadseer-exporter is down.
               description: Prometheus cannot scrape the exporter at b:10460.
               runbook: docs/alerts.md#loadseerexporterdown
+              runbook_url: http://localhost:10461/runbook#loadseerexporterdown

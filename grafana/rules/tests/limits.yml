@@ -28,7 +28,9 @@ tests:
                 filesystem{instance="db:9100", mountpoint="/var", team="data"} is expected to rise above its
                 limit of 99% in about 3d 4h. The chance within 7d is 93%. Its latest value is 88.2%.
               dashboard_url: &link http://localhost:3000/d/loadseer-series?var-series=filesystem&var-instance=db%3A9100&var-labels=mountpoint%7C%3D%7C%2Fvar&var-labels=team%7C%3D%7Cdata&from=now-10080m&to=now%2B10080m
+              page_url: &link_page http://localhost:10461/?series=filesystem&label.instance=db%3A9100
               runbook: &runbook docs/alerts.md#loadseerlimitpredicted
+              runbook_url: &runbook_url http://localhost:10461/runbook#loadseerlimitpredicted
       - eval_time: 15m
         alertname: LoadseerLimitPredicted
         exp_alerts:
@@ -39,7 +41,9 @@ tests:
                 filesystem{instance="db:9100", mountpoint="/var", team="data"} is expected to rise above its
                 limit of 99% at any moment. The chance within 7d is 93%. Its latest value is 88.2%.
               dashboard_url: *link
+              page_url: *link_page
               runbook: *runbook
+              runbook_url: *runbook_url
       - eval_time: 25m
         alertname: LoadseerLimitPredicted
         exp_alerts:
@@ -50,7 +54,9 @@ tests:
                 filesystem{instance="db:9100", mountpoint="/var", team="data"} is above its limit of 99% now.
                 Its latest value is 99.5%.
               dashboard_url: *link
+              page_url: *link_page
               runbook: *runbook
+              runbook_url: *runbook_url
 
   - name: each unit, a limit below, odd text, and no figures of a stuck replica or a result with more labels
     interval: 1m
@@ -88,25 +94,33 @@ tests:
               summary: *summary
               description: free is expected to fall below its limit of 2 KiB in about 25m. Its latest value is 1.5 GiB.
               dashboard_url: http://localhost:3000/d/loadseer-series?var-series=free&var-instance=
+              page_url: http://localhost:10461/?series=free
               runbook: *runbook
+              runbook_url: *runbook_url
           - exp_labels: {series: lag, direction: above, path: 'a"}\,|', severity: warning}
             exp_annotations:
               summary: *summary
               description: lag{path="a\"}\\,|"} is above its limit of 250ms now. Its latest value is 1h 30m.
               dashboard_url: http://localhost:3000/d/loadseer-series?var-series=lag&var-instance=&var-labels=path%7C%3D%7Ca%22%7D%5C__gfc____gfp__
+              page_url: http://localhost:10461/?series=lag
               runbook: *runbook
+              runbook_url: *runbook_url
           - exp_labels: {series: balance, direction: above, severity: warning}
             exp_annotations:
               summary: *summary
               description: balance is expected to rise above its limit of 12345 in about 2h. Its latest value is -0.5.
               dashboard_url: &balance http://localhost:3000/d/loadseer-series?var-series=balance&var-instance=
+              page_url: &balance_page http://localhost:10461/?series=balance
               runbook: *runbook
+              runbook_url: *runbook_url
           - exp_labels: {series: balance, direction: below, severity: warning}
             exp_annotations:
               summary: *summary
               description: balance is expected to fall below its limit of -5.25G in about 1h 30m. Its latest value is -0.5.
               dashboard_url: *balance
+              page_url: *balance_page
               runbook: *runbook
+              runbook_url: *runbook_url
 
   - name: two replicas, a new pod that warms up, and a change of predictor give one unbroken alert
     interval: 1m
@@ -147,7 +161,9 @@ tests:
               summary: *summary
               description: s may still rise above its limit of 5000. The chance is 40%.
               dashboard_url: http://localhost:3000/d/loadseer-series?var-series=s&var-instance=
+              page_url: http://localhost:10461/?series=s
               runbook: *runbook
+              runbook_url: *runbook_url
     promql_expr_test:
       # From 2m to the fall at 120m, and 15 minutes more.
       - expr: sum(count_over_time(ALERTS{series="s", alertstate="firing"}[5h]))

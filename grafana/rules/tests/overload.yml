@@ -37,7 +37,9 @@ tests:
                 db:9100 (db7) in eu & us is expected to be overloaded within 1h. Its run queue is 2.0 now.
                 The forecast peaks at 8.5. Its band reaches 11.0. The threshold is 6.
               dashboard_url: &link http://localhost:3000/d/loadseer-host?var-instance=db%3A9100&var-cluster=eu+%26+us
+              page_url: &link_page http://localhost:10461/?instance=db%3A9100&host_cluster=eu+%26+us
               runbook: &runbook docs/alerts.md#loadseeroverloadpredicted
+              runbook_url: &runbook_url http://localhost:10461/runbook#loadseeroverloadpredicted
       - eval_time: 25m
         alertname: LoadseerOverloadPredicted
         exp_alerts:
@@ -48,7 +50,9 @@ tests:
                 db:9100 (db7) in eu & us is overloaded now. Its run queue is 7.0 now.
                 The forecast peaks at 8.5. Its band reaches 11.0. The threshold is 6.
               dashboard_url: *link
+              page_url: *link_page
               runbook: *runbook
+              runbook_url: *runbook_url
 
   - name: a name with quotes stays text, load stands in, and a stuck replica's figures are not quoted
     interval: 1m
@@ -72,7 +76,9 @@ tests:
               summary: *summary
               description: a"}\b is expected to be overloaded within 30m. Its load is 1.0 now.
               dashboard_url: http://localhost:3000/d/loadseer-host?var-instance=a%22%7D%5Cb&var-cluster=
+              page_url: http://localhost:10461/?instance=a%22%7D%5Cb
               runbook: *runbook
+              runbook_url: *runbook_url
 
   - name: with two replicas, of which one is replaced, there is one alert and it does not restart
     interval: 1m

@@ -32,7 +32,9 @@ tests:
               summary: New work on a host is expected to run slowly.
               description: On a, a new task's share of one CPU falls as low as 25% between now and the end of the forecast.
               dashboard_url: http://localhost:3000/d/loadseer-host?var-instance=a&var-cluster=
+              page_url: http://localhost:10461/?instance=a
               runbook: docs/alerts.md#loadseerqoslowpredicted
+              runbook_url: http://localhost:10461/runbook#loadseerqoslowpredicted
       - {eval_time: 90m, alertname: LoadseerQoSLowPredicted, exp_alerts: []}
 
   - name: lasting swapping fires, and a burst does not
@@ -59,7 +61,9 @@ tests:
               summary: A host is swapping, so its QoS figures are too hopeful.
               description: a is short of memory. Work there may run far more slowly than its share of a CPU suggests.
               dashboard_url: http://localhost:3000/d/loadseer-host?var-instance=a&var-cluster=
+              page_url: http://localhost:10461/?instance=a
               runbook: docs/alerts.md#loadseerqosunreliable
+              runbook_url: http://localhost:10461/runbook#loadseerqosunreliable
       - {eval_time: 1h, alertname: LoadseerQoSUnreliable, exp_alerts: []}
 
   - name: hours of large errors fire, but not on a host with less history than the window
@@ -91,5 +95,7 @@ tests:
               summary: A host's forecasts have been worse than no forecast.
               description: On a, recent forecasts had 2.0 times the error of repeating the last value.
               dashboard_url: http://localhost:3000/d/loadseer-trust?var-instance=a&var-cluster=
+              page_url: http://localhost:10461/?instance=a
               runbook: docs/alerts.md#loadseerforecastinaccurate
+              runbook_url: http://localhost:10461/runbook#loadseerforecastinaccurate
       - {eval_time: 8h, alertname: LoadseerForecastInaccurate, exp_alerts: []}

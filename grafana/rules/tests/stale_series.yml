@@ -24,6 +24,7 @@ tests:
               description: "The query of disks fails in a sidecar. Results without a fresh forecast: 2. A sidecar cannot reach Prometheus."
               dashboard_url: &link http://localhost:3000/d/loadseer-series?var-series=disks
               runbook: &runbook docs/alerts.md#loadseerseriesstale
+              runbook_url: &runbook_url http://localhost:10461/runbook#loadseerseriesstale
     promql_expr_test:
       # From 15m to the return at 70m, and 5 minutes more.
       - expr: count_over_time(ALERTS{alertstate="firing"}[2h])
@@ -49,6 +50,7 @@ tests:
               description: The query of disks gives no results.
               dashboard_url: *link
               runbook: *runbook
+              runbook_url: *runbook_url
 
   - name: one stuck shard of two, which goes on saying that all is well
     interval: 1m
@@ -68,6 +70,7 @@ tests:
               description: "Forecasts of disks are out of date. Results without a fresh forecast: 1."
               dashboard_url: *link
               runbook: *runbook
+              runbook_url: *runbook_url
 
   - name: quiet for an unmounted disk and a failing second replica, until most results have ended
     interval: 1m
@@ -94,3 +97,4 @@ tests:
               description: "The query of disks fails in a sidecar. Results without a fresh forecast: 2."
               dashboard_url: *link
               runbook: *runbook
+              runbook_url: *runbook_url

@@ -14,6 +14,8 @@ RULES = "grafana/rules/loadseer.yml"
 DASHBOARDS = [f"loadseer-{name}" for name in ("host", "fleet", "trust", "series")]
 FILES = {
     RULES,
+    "docker/alertmanager.yml",
+    "docs/alerts.md",
     *(f"grafana/dashboards/{name}.json" for name in DASHBOARDS),
     *(f"grafana/provisioning/{kind}/loadseer.yml" for kind in ("dashboards", "datasources")),
     *(f"examples/{path.name}" for path in (ROOT / "examples").iterdir()),
@@ -45,7 +47,7 @@ def test_the_examples_are_valid_where_they_are_written(tmp_path):
     loadseer("assets", tmp_path)
     assert loadseer("check", "--config", tmp_path / "examples/loadseer.yml").exit_code == 0
     command = [program("promtool"), "check", "config", tmp_path / "examples/prometheus.yml"]
-    assert "12 rules found" in subprocess.check_output(command, text=True)
+    assert "20 rules found" in subprocess.check_output(command, text=True)
 
 
 def test_a_wheel_writes_the_same(tmp_path):
@@ -53,7 +55,8 @@ def test_a_wheel_writes_the_same(tmp_path):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     (wheel,) = tmp_path.glob("*.whl")
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
-    start = "import loadseer.app.cli as cli; assert '/site/' in cli.__file__; cli.main()"
+    start = "import loadseer.app.cli as cli; assert '/site/' in cli.__file__; "
+    start += "from loadseer.web.routes import runbook_response; runbook_response(); cli.main()"
     command = [sys.executable, "-c", start, "assets", tmp_path / "out"]
     subprocess.run(command, cwd=tmp_path / "site", check=True)
     assert contents(tmp_path / "out") == {name: (ROOT / name).read_text() for name in FILES}
@@ -88,6 +91,38 @@ def test_every_dashboard_link_leads_to_the_users_grafana(tmp_path):
     assert {link.split("/d/")[0] for link in links if link} == {"https://[::1]:3/graphs"}
 
 
+@pytest.mark.parametrize(
+    ("flags", "runbook"),
+    [
+        ([], "https://a.test/l/runbook"),
+        (["--runbook-url=http://w.test/?p=1"], "http://w.test/?p=1"),
+    ],
+)
+def test_alerts_link_to_the_users_page_and_runbook(flags, runbook, tmp_path):
+    loadseer("assets", tmp_path, "--page-url=https://a.test/l/", *flags)
+    (group,) = yaml.safe_load((tmp_path / RULES).read_text())["groups"]
+    links = [rule["annotations"] for rule in group["rules"] if "alert" in rule]
+    assert {one["runbook_url"].split("#")[0] for one in links} == {runbook}
+    assert {one["page_url"].split("?")[0] for one in links if "page_url" in one} == {
+        "https://a.test/l/"
+    }
+    assert all((tmp_path / one["runbook"].split("#")[0]).exists() for one in links)
+
+
+def test_a_config_tunes_the_operators_rules_and_missing_gauges_are_named(tmp_path):
+    (tmp_path / "c.yml").write_text(
+        "overload: {min_duration: 15m}\nexport: {gauges: [forecast_info]}"
+    )
+    result = loadseer(
+        "assets", tmp_path / "out", "--format=operator", "--config", tmp_path / "c.yml"
+    )
+    assert "loadseer_overload_routine" in result.stderr
+    assert "900 + 0 * " in (tmp_path / "out/rules.yaml").read_text()
+    assert not loadseer(
+        "assets", tmp_path / "a", "--config", ROOT / "examples/large-fleet.yml"
+    ).stderr
+
+
 def test_an_edited_file_is_replaced_only_by_force(tmp_path):
     loadseer("assets", tmp_path)
     assert loadseer("assets", tmp_path).exit_code == 0
@@ -109,6 +144,9 @@ def test_an_edited_file_is_replaced_only_by_force(tmp_path):
         (["out", "--format=operator", f"--label=a={'b' * 64}"], "at most 63"),
         (["out", "--grafana-url=grafana:3000"], "such as http://localhost:3000"),
         (["out", "--grafana-url=http://a/{{ $value }}"], "is not Grafana's URL"),
+        (["out", "--page-url=loadseer:10461"], "is not the page's URL"),
+        (["out", "--runbook-url=http://a/b#c"], "is not a runbook's URL"),
+        (["out", "--config=absent.yml"], "absent.yml"),
         (["file/out"], "Not a directory"),
     ],
 )

@@ -1,15 +1,21 @@
 """The files as the repository holds them, or as Kubernetes objects for kube-prometheus-stack."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 import yaml
 
 DEFAULT_GRAFANA_URL = "http://localhost:3000"
+DEFAULT_PAGE_URL = "http://localhost:10461"
+RUNBOOK = "/runbook"
 DASHBOARDS = "grafana/dashboards/"
 RULES = "grafana/rules/loadseer.yml"
 
-_PATTERNS = (DASHBOARDS + "*.json", RULES, "grafana/provisioning/*/*.yml", "examples/*.yml")
+_PATTERNS = (
+    *(DASHBOARDS + "*.json", RULES, "grafana/provisioning/*/*.yml", "examples/*.yml"),
+    *("docker/alertmanager.yml", "docs/alerts.md"),
+)
 
 _OPERATOR_API = "monitoring.coreos.com/v1"
 _NAME_LABEL = "app.kubernetes.io/name"
@@ -20,7 +26,7 @@ _NAMED_AFTER_NODE = [
 ]
 
 
-def plain_files(grafana_url: str = DEFAULT_GRAFANA_URL) -> dict[str, str]:
+def plain_files(grafana_url: str, page_url: str, runbook_url: str) -> dict[str, str]:
     """The text of each, by its relative path."""
     root = _root()
     files = {
@@ -28,7 +34,13 @@ def plain_files(grafana_url: str = DEFAULT_GRAFANA_URL) -> dict[str, str]:
         for pattern in _PATTERNS
         for path in sorted(root.glob(pattern))
     }
-    return files | {RULES: files[RULES].replace(DEFAULT_GRAFANA_URL, grafana_url)}
+    urls = {
+        DEFAULT_PAGE_URL + RUNBOOK: runbook_url,
+        DEFAULT_PAGE_URL: page_url,
+        DEFAULT_GRAFANA_URL: grafana_url,
+    }
+    rules = re.sub("|".join(map(re.escape, urls)), lambda found: urls[found[0]], files[RULES])
+    return files | {RULES: rules}
 
 
 def _root() -> Path:
