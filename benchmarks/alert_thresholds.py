@@ -3,23 +3,24 @@
 python -m benchmarks.alert_thresholds DATA_FOLDER
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from benchmarks.markdown import print_table
 from loadseer.app.config import Config
-from loadseer.hosts.forecaster import HostForecaster
+from loadseer.backtesting.alerts.rule import Alert, Holding, firing
+from loadseer.backtesting.alerts.tally import Tally, episodes_of, tally
+from loadseer.backtesting.alerts.watching import Watchlist
+from loadseer.backtesting.recording import HostRecording
+from loadseer.backtesting.run import run_backtest
 from loadseer.hosts.host import HostHistory
-from loadseer.hosts.trace import read_trace
-from loadseer.series.arrays import Floats
-
-Flags = NDArray[np.bool_]
+from loadseer.hosts.trace import Trace, read_trace
+from loadseer.series.arrays import Bools, Floats
+from loadseer.text.prose import format_duration
 
 CONFIG = Config(compare=())
 HOUR, DAY = 12, 288  # steps
@@ -31,22 +32,12 @@ PERCENTILE = 95
 # Overload is scored on hosts whose threshold is above this: in busy cores, or in percent.
 LEAST_THRESHOLD = {"bitbrains": 0.5, "azure": 30, "batch": 0}
 
-# The chance, then `for` and `keep_firing_for` in steps.
+# The chance, then `for` and `keep_firing_for` in seconds.
 OVERLOAD_RULES = [
-    *((cut, 0, 3) for cut in (0.3, 0.5, 0.6, 0.7, 0.8, 0.9)),
-    *((0.5, wait, keep) for wait, keep in ((1, 3), (0, 0), (0, 6))),
+    *((cut, 120, 900) for cut in (0.3, 0.5, 0.6, 0.7, 0.8, 0.9)),
+    *((0.5, wait, keep) for wait, keep in ((300, 900), (120, 0), (120, 1800))),
 ]
-
-
-@dataclass(frozen=True)
-class Gauges:
-    """What the sidecar would have published: hosts x steps."""
-
-    overloaded: Flags
-    chance: Floats
-    qos: Floats
-    lowest_qos: Floats
-    relative_error: Floats
+MEASURES = ["Notifications a host a day", "False", "Episodes foreseen"]
 
 
 def read_family(folder: Path, family: str, days: int) -> tuple[list[HostHistory], range]:
@@ -64,10 +55,15 @@ def read_family(folder: Path, family: str, days: int) -> tuple[list[HostHistory]
     )
 
 
-def replay(hosts: Sequence[HostHistory], origins: range) -> Gauges:
-    engine = CONFIG.forecaster()
-    present, *others = np.array([list(_published(engine, hosts, at)) for at in origins]).T
-    return Gauges(present > 0, *others)
+def replay(hosts: Sequence[HostHistory], origins: range) -> Watchlist:
+    recording = HostRecording(Trace("", CONFIG.step, tuple(hosts)), CONFIG.grid, CONFIG.rules)
+    known = [
+        (place, time)
+        for place, host in enumerate(hosts)
+        for time in origins
+        if host.load.between(time // CONFIG.step, time // CONFIG.step)
+    ]
+    return run_backtest(recording, known, ["auto"]).watchlist
 
 
 def _threshold(host: HostHistory, before: int) -> float:
@@ -75,54 +71,40 @@ def _threshold(host: HostHistory, before: int) -> float:
     return float(np.nanpercentile(earlier, PERCENTILE)) if len(earlier) > DAY else 0
 
 
-def _published(
-    engine: HostForecaster, hosts: Sequence[HostHistory], now: int
-) -> Iterator[list[float]]:
-    then = [replace(host, origin=now, data_time=now) for host in hosts]
-    for host in engine.outlook(then, now).hosts:
-        assert host.overload
-        chance, qos = host.overload.chance, host.expected_qos["load_average"]
-        yield [chance[0], chance[-1], qos[0], qos.min(), host.load.relative_error]
+def gauges(hosts: Sequence[HostHistory], origins: range) -> Floats:
+    """What a backtest lacks: the present QoS, the lowest and the error, as hosts x origins."""
+    forecaster, found = CONFIG.forecaster(), []
+    for now in origins:
+        then = [replace(host, origin=now, data_time=now) for host in hosts]
+        outlooks = forecaster.outlook(then, now).hosts
+        ahead = ((one.expected_qos["load_average"], one.load.relative_error) for one in outlooks)
+        found.append([[qos[0], qos.min(), error] for qos, error in ahead])
+    return np.array(found).T
 
 
-def firing(condition: Flags, wait: int, keep: int) -> Flags:
-    """As Prometheus applies `for` and `keep_firing_for`, here in steps."""
-    result = np.zeros_like(condition)
-    held = np.zeros(len(condition), int)
-    since = np.zeros(len(condition), int)
-    for now, holds in enumerate(condition.T):
-        held, since = (held + 1) * holds, (since + 1) * ~holds
-        result[:, now] = (held > wait) | (result[:, now - 1] & (since <= keep))
-    return result
+def alerts(holds: Bools, origins: range, **waits: int) -> list[Alert]:
+    times = np.array(origins)[holds].tolist()
+    return firing((Holding(time, time + origins.step) for time in times), **waits)
 
 
-def _before(flags: Flags, steps: int) -> Flags:
-    """Whether any of the steps before each one is set."""
-    padded = np.pad(flags, ((0, 0), (steps, 0)))
-    return np.asarray(sliding_window_view(padded[:, :-1], steps, axis=1).any(axis=2))
+def qos_tally(is_low: Bools, is_expected_low: Bools, origins: range) -> Tally:
+    times = np.array(origins)
+    episodes = episodes_of(times, is_low, CONFIG.step)
+    return tally(alerts(is_expected_low, origins), episodes, times, CONFIG.grid.horizon)
 
 
-def scores(alert: Flags, trouble: Flags) -> list[str]:
-    """An episode is trouble after a calm hour. The first and last hour cannot be judged."""
-    judged = np.zeros_like(alert)
-    judged[:, HOUR:-HOUR] = True
-    starts = alert & ~_before(alert, 1) & judged
-    episodes = trouble & ~_before(trouble, HOUR) & judged
-    early = starts & ~trouble
-    came_true = early.copy()
-    for host, start in np.argwhere(early):
-        length = np.logical_and.accumulate(alert[host, start:]).sum()
-        came_true[host, start] = trouble[host, start : start + max(length, HOUR) + 1].any()
+def scores(tallies: Sequence[Tally], days: int) -> list[str]:
+    sent = sum(one.notifications for one in tallies)
+    warnings = [warning for one in tallies for warning in one.warnings]
     return [
-        f"{starts.sum() / judged.sum() * DAY:.2f}",
-        _share(episodes & _before(alert, 1), episodes),
-        _share(came_true, early),
-        _share(starts & _before(alert, HOUR // 2), starts),
+        f"{sent / len(tallies) / days:.2f}",
+        _share(sum(one.false_alerts for one in tallies), sent),
+        _share(sum(map(bool, warnings)), len(warnings)),
     ]
 
 
-def _share(part: Flags, whole: Flags) -> str:
-    return f"{part.sum() / whole.sum():.0%} of {whole.sum()}" if whole.any() else "none"
+def _share(part: int, whole: int) -> str:
+    return f"{part / whole:.0%} of {whole}" if whole else "none"
 
 
 @click.command()
@@ -130,50 +112,45 @@ def _share(part: Flags, whole: Flags) -> str:
 @click.option("--days", type=click.IntRange(1), default=2, show_default=True)
 def main(data: Path, days: int) -> None:
     """Print the tables of docs/alerts.md. DATA is the folder that holds load/."""
-    busy, hourly = {}, []
+    watchlists, errors = [], []
     for family, least in LEAST_THRESHOLD.items():
         hosts, origins = read_family(data / "load", family, days)
-        busy[family] = replay([host for host in hosts if host.cpus * PER_CPU > least], origins)
-        hourly.append(replay(hosts, origins[::HOUR]))
-        print(f"{family}: {len(hosts)} hosts, {len(busy[family].chance)} of them busy")
-    overloaded = np.vstack([one.overloaded for one in busy.values()])
-    chance = np.vstack([one.chance for one in busy.values()])
-    errors = np.vstack([one.relative_error for one in hourly])
-    measures = [
-        "Alerts a host a day",
-        "Episodes foreseen",
-        "Early alerts that came true",
-        "Repeats",
-    ]
+        busy = [host for host in hosts if host.cpus * PER_CPU > least]
+        watchlists.append(replay(busy, origins))
+        errors += [(one, origins[::HOUR]) for one in gauges(hosts, origins[::HOUR])[2]]
+        print(f"{family}: {len(hosts)} hosts, {len(busy)} of them busy")
+
+    rows = []
+    for cut, wait, keep in OVERLOAD_RULES:
+        tallies = [
+            watchlist.tally(track, "auto", track.terms._replace(cut=cut, wait=wait, keep=keep))
+            for watchlist in watchlists
+            for track in watchlist.tracks
+        ]
+        rows.append([cut, format_duration(wait), format_duration(keep), *scores(tallies, days)])
     print_table(
-        "LoadseerOverloadPredicted",
-        ["Chance above", "`for`", "`keep_firing_for`", *measures],
-        (
-            [
-                cut,
-                f"{5 * wait}m",
-                f"{5 * keep}m",
-                *scores(firing(chance > cut, wait, keep), overloaded),
-            ]
-            for cut, wait, keep in OVERLOAD_RULES
-        ),
+        "LoadseerOverloadPredicted", ["Chance above", "`for`", "`keep_firing_for`", *MEASURES], rows
     )
-    batch = busy["batch"]  # the only one whose load is in threads
+
+    # Only `batch` has a load that is in threads.
+    hosts, origins = read_family(data / "load", "batch", days)
+    qos = gauges(hosts, origins)[:2].swapaxes(0, 1)
     print_table(
         "LoadseerQoSLowPredicted",
-        ["QoS below", *measures],
+        ["QoS below", *MEASURES],
         (
-            [cut, *scores(firing(batch.lowest_qos < cut, 0, 3), batch.qos < cut)]
+            [cut, *scores([qos_tally(now, ahead, origins) for now, ahead in qos < cut], days)]
             for cut in (0.4, 0.5, 0.7, 0.9)
         ),
     )
+    rows = []
+    for cut in (1, 1.1, 1.25, 1.5, 2):
+        count = sum(bool(alerts(one > cut, hours, wait=3 * 3600)) for one, hours in errors)
+        rows.append([cut, f"{count} of {len(errors)}"])
     print_table(
         "LoadseerForecastInaccurate",
         ["Error against LAST above", "Hosts that would have had the alert"],
-        (
-            [cut, f"{firing(errors > cut, 3, 0).any(axis=1).sum()} of {len(errors)}"]
-            for cut in (1, 1.1, 1.25, 1.5, 2)
-        ),
+        rows,
     )
 
 

@@ -9,17 +9,18 @@ import numpy as np
 from benchmarks.accuracy.errors import read_family
 from benchmarks.markdown import print_table
 from loadseer.app.config_file import load_config
+from loadseer.backtesting.alerts.tally import AlarmScores
+from loadseer.backtesting.alerts.watching import LINGERS
 from loadseer.backtesting.origins import pick_origins
 from loadseer.backtesting.recording import HostRecording
 from loadseer.backtesting.run import Backtest, run_backtest
-from loadseer.backtesting.scores import AlarmScores, score_alarms
 from loadseer.hosts.trace import Trace
 
 TEST_STEPS = 7 * 288 + 24
 BITBRAINS_THRESHOLD = 0.7  # busy cores per CPU, which never pass 1
 BATCH_PERCENTILE = 90  # of each host's load before its test period; it has no CPU count
 EVERY = 300
-CUTS = np.arange(0.99, 0, -0.01)
+CUTS = np.arange(0.99, LINGERS, -0.01)
 BINS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0001)
 
 
@@ -35,7 +36,7 @@ def alarm_tables(folder: Path) -> None:
     }
     print_table(
         "Overload alarms",
-        ["Family", "Alarm", "Episodes foreseen", "False alerts a week"],
+        ["Family", "Alarm", "Episodes foreseen", "Notifications a week", "False"],
         ([f"`{family}`", *row] for family, result in results.items() for row in _alarms(result)),
     )
     print_table(
@@ -55,28 +56,33 @@ def _backtest(trace: Trace, threshold: float) -> Backtest:
 
 
 def _alarms(result: Backtest) -> list[list[str]]:
-    def at(name: str, cut: float) -> AlarmScores:
-        scores = score_alarms(
-            result.cases, result.predictions[name].chances[:, -1], result.recording.grid.step, cut
-        )
-        assert scores is not None
-        return scores
+    watchlist = result.watchlist
 
-    linear = at("linear", 0.5)
-    matching = next((cut for cut in CUTS if at("auto", cut).foreseen >= linear.foreseen), CUTS[-1])
+    def at(cut: float) -> AlarmScores:
+        return watchlist.scores("auto", [one.terms._replace(cut=cut) for one in watchlist.tracks])
+
+    linear = watchlist.scores("linear")
+    matching = next((cut for cut in CUTS if at(cut).foreseen >= linear.foreseen), CUTS[-1])
     rows = {
+        "a static threshold": watchlist.scores("last"),
         "`linear` crosses the threshold": linear,
-        f"`auto` above {matching:.0%}, for the same recall": at("auto", matching),
-        "`auto` above 50%": at("auto", 0.5),
+        f"`auto` above {matching:.0%}, for the same recall": at(matching),
+        "`auto` above 50%, as shipped": watchlist.scores("auto"),
     }
     return [
-        [name, f"{one.foreseen} of {one.episodes}", f"{one.false_alerts_per_week:.0f}"]
+        [
+            name,
+            f"{one.foreseen} of {one.episodes}",
+            f"{one.notifications_per_week:.0f}",
+            f"{one.false_alerts_per_week:.0f}",
+        ]
         for name, one in rows.items()
     ]
 
 
 def _reliability(result: Backtest, low: float, high: float) -> str:
     cases, chances = result.cases, result.predictions["auto"].chances[:, -1]
-    calm = cases.calm & (low <= chances) & (chances < high)
-    came = (cases.passed[calm] == 1).any(axis=1)
+    limits = np.array([watches[0].limit if watches else np.nan for watches in cases.watches])
+    calm = (cases.last <= limits) & (low <= chances) & (chances < high)
+    came = (cases.actual > limits[:, None])[calm].any(axis=1)
     return f"{chances[calm].mean():.0%}, {came.mean():.0%} ({calm.sum():,})" if calm.any() else ""

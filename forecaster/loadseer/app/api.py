@@ -70,7 +70,7 @@ def backtest(
     settings = _settings(trace, config, names)
     recording = HostRecording(trace, settings.grid, settings.rules, settings.display.refresh)
     chosen = read_origins(Path(origins), recording) if origins else pick_origins(recording)
-    return run_backtest(recording, chosen, names).scores
+    return run_backtest(recording, chosen, names, every_step=() if origins else names).scores
 
 
 def _settings(trace: Trace, path: AnyPath | None, predictors: Sequence[str]) -> Config:

@@ -11,7 +11,6 @@ from loadseer.files.times import read_times
 from loadseer.hosts.between_steps import Progress
 from loadseer.series.arrays import Ints
 from loadseer.series.labelled import Grid
-from loadseer.series.values import Series
 from loadseer.text.prose import format_span
 from loadseer_common.errors import UserError
 
@@ -26,10 +25,10 @@ def pick_origins(
 ) -> Origins:
     """Evenly spread over each one's last week, or over the later half of a shorter history."""
     grid = recording.grid
-    series = list(map(recording.values, range(len(recording.names))))
-    candidates = [_candidates(one, grid, recording.warm_up_steps) for one in series]
+    places = range(len(recording.names))
+    candidates = [scorable_steps(recording, place) for place in places]
     if not any(map(len, candidates)):
-        longest = max(int(np.isfinite(one.values).sum()) for one in series)
+        longest = max(int(np.isfinite(recording.values(one).values).sum()) for one in places)
         raise UserError(_why_there_are_none(recording, longest))
     if not every:
         every = _affordable_spacing(recording, list(map(len, candidates)))
@@ -43,10 +42,14 @@ def pick_origins(
     return sorted(set(recording.as_served(origins, progress)))
 
 
+def forecast_size(grid: Grid) -> float:
+    return max(grid.steps_ahead / LONG_FORECAST, 1)
+
+
 def _affordable_spacing(recording: Recording, steps: list[int]) -> int:
     """In seconds, for so many steps of each host. It meets every part of a step equally often."""
     step, pace = recording.grid.step, recording.pace
-    cost = max(recording.grid.steps_ahead / LONG_FORECAST, 1)
+    cost = forecast_size(recording.grid)
     spacing = math.ceil(cost * max(sum(steps) / FORECASTS, max(steps) / MOMENTS) * (step / pace))
     # Or every origin would fall on the same few minutes.
     while math.gcd(spacing, 6 * step // math.gcd(step, pace)) > 1:
@@ -76,8 +79,9 @@ def _why_there_are_none(recording: Recording, longest: int) -> str:
     )
 
 
-def _candidates(series: Series, grid: Grid, warm_up_steps: int) -> Ints:
-    """Places with a value, enough history before, and a value to check against after."""
+def scorable_steps(recording: Recording, place: int) -> Ints:
+    """The recent ones with a value, enough history before, and a value to check against after."""
+    series, grid, warm_up_steps = recording.values(place), recording.grid, recording.warm_up_steps
     known, steps = np.isfinite(series.values), grid.steps_ahead
     so_far = known.cumsum()
     usable = known[:-steps] & (so_far[:-steps] >= warm_up_steps)

@@ -3,15 +3,19 @@
 import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from loadseer.engine.unusual import replayed_scores
+from loadseer.hosts.alerting import overload_length
 from loadseer.hosts.between_steps import Moments, Progress
 from loadseer.hosts.host import LOAD, HostHistory, past_of
 from loadseer.hosts.settings import FleetRules
 from loadseer.hosts.trace import Trace
+from loadseer.hosts.usual import LOAD_CONCERN
 from loadseer.queries.forecaster import labelled_series
 from loadseer.queries.settings import DIRECTIONS, Direction, Reduce
 from loadseer.queries.trace import QueryTrace
@@ -24,6 +28,18 @@ from loadseer.text.prose import Unit, amount, counted, quantity
 
 Origins = list[tuple[int, int]]  # a place in the recording, and a time: Unix seconds plus its shift
 
+FRESH_STEPS = 3  # after which the shipped rules take a host's forecast to be stale
+HIGHER = (4 / 3, 2)  # times the configured threshold: those that it is compared with
+FURTHER = (0.5, 0.9)  # for a series, these quantiles of the values that were past its limit
+
+
+def higher_thresholds(per_cpu: float | None) -> list[float]:
+    """
+    >>> higher_thresholds(1.5), higher_thresholds(0.7)
+    ([2.0, 3.0], [0.93, 1.4])
+    """
+    return [float(f"{per_cpu * factor:.2g}") for factor in HIGHER] if per_cpu else []
+
 
 class Watch(NamedTuple):
     """A limit, and the signal on which it is judged."""
@@ -31,6 +47,11 @@ class Watch(NamedTuple):
     signal: str
     direction: Direction
     limit: float
+
+    def excess(self, values: Floats | float) -> Floats:
+        """How far they are past the limit."""
+        above: Floats = np.asarray(values, float) - self.limit
+        return above if self.direction == "above" else -above
 
 
 class Words(NamedTuple):
@@ -59,6 +80,7 @@ class Recording(ABC):
     # Seconds between origins: the least that its source allows, and as `serve` would make them.
     finest: int
     pace: int
+    fresh_for: int  # seconds for which the rules go by a forecast, if no newer one comes
 
     def values(self, place: int) -> Series:
         return self.series(place, self.published)
@@ -80,7 +102,38 @@ class Recording(ABC):
         return self.series(place, signal).window(index, index + self.grid.steps_ahead)
 
     def figure(self, value: float) -> str:
-        return amount(value) if self.is_load else quantity(value, self.unit)
+        """Never with an exponent."""
+        if self.is_load:
+            return "<0.001" if 0 < value < 0.001 else amount(value)
+        if abs(value) < 1e-9 * self.sizes.max():
+            value = 0
+        if 0 < abs(value) < 1e-4 and self.unit != "ratio":
+            digits = np.format_float_positional(value, 2, fractional=False, trim="-")
+            return quantity(0, self.unit).replace("0", digits)
+        return quantity(value, self.unit)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """How large each one's values get, but for glitches."""
+        series = map(self.values, range(len(self.names)))
+        return np.array([np.nanquantile(abs(one.values), 0.99) if one else 0 for one in series])
+
+    def alerts_on(self, place: int) -> bool:
+        return bool(self.watches(place, 0))
+
+    def has_tasks(self, place: int) -> bool:
+        return False
+
+    def min_duration(self, place: int) -> int:
+        return 0
+
+    def length(self, place: int, watch: Watch, origin: int, median: Floats) -> float:
+        """Of what is past the limit or is expected to be, as `min_duration` sees it."""
+        return math.inf
+
+    @abstractmethod
+    def further_limits(self, place: int, direction: Direction) -> list[float]:
+        """Those that its own is compared with."""
 
     @abstractmethod
     def series(self, place: int, signal: str) -> Series: ...
@@ -93,6 +146,10 @@ class Recording(ABC):
         """What `serve` would have handed the engine."""
 
     @abstractmethod
+    def unusual_scores(self, place: int) -> Iterator[tuple[int, float]]:
+        """The time and the score of each step that has one."""
+
+    @abstractmethod
     def caveats(self, predictors: Sequence[str]) -> list[str]:
         """What it lacks, or assumes."""
 
@@ -103,10 +160,19 @@ class HostRecording(Recording):
     words = Words("host", "hosts", "load", "overload", "busiest")
 
     def __init__(
-        self, trace: Trace, grid: Grid, rules: FleetRules, refresh: int | None = None
+        self,
+        trace: Trace,
+        grid: Grid,
+        rules: FleetRules,
+        refresh: int | None = None,
+        selector: str = "",
     ) -> None:
         """Without the `refresh` of `serve`, it is taken to forecast once a step."""
         self.trace, self.grid, self._rules = trace, grid, rules
+        self.overload, self.selector = rules.overload, selector
+        self.fresh_for = min(
+            rules.states.stale_steps * grid.step, max(FRESH_STEPS * grid.step, 300)
+        )
         self.names = [history.host.name for history in trace.hosts]
         self.warm_up_steps = rules.states.warm_up_steps
         self._thresholds = list(map(rules.overload.threshold_of, trace.hosts))
@@ -150,10 +216,32 @@ class HostRecording(Recording):
         signal = self._rules.overload_signal(self._history(place, origin), index)
         return [Watch(signal, "above", threshold)]
 
+    def alerts_on(self, place: int) -> bool:
+        return super().alerts_on(place) and self.overload.alerts_for(self.trace.hosts[place].host)
+
+    def has_tasks(self, place: int) -> bool:
+        return bool(self.trace.hosts[place].tasks)
+
+    def min_duration(self, place: int) -> int:
+        return self.overload.min_duration_of(self.trace.hosts[place].host)
+
+    def length(self, place: int, watch: Watch, origin: int, median: Floats) -> float:
+        signal = self._history(place, origin).series(watch.signal)
+        return overload_length(signal, origin, self.grid.step, median, watch.limit)
+
+    def further_limits(self, place: int, direction: Direction) -> list[float]:
+        history = self.trace.hosts[place]
+        per_cpu = self.overload.per_cpu(history.host)
+        return [threshold * history.cpus for threshold in higher_thresholds(per_cpu)]
+
     def past(self, places: Sequence[int], signal: str, origin: int) -> Past:
         histories = [self._history(place, origin) for place in places]
         thresholds = [self._thresholds[place] for place in places]
         return past_of(histories, signal, origin, self.grid, thresholds)
+
+    def unusual_scores(self, place: int) -> Iterator[tuple[int, float]]:
+        history = self.trace.hosts[place]
+        return replayed_scores(history.load, self.grid, LOAD_CONCERN, history.ignored)
 
     def caveats(self, predictors: Sequence[str]) -> list[str]:
         def on(count: int) -> str:
@@ -165,8 +253,8 @@ class HostRecording(Recording):
                 f"Overload is not scored{on(uncounted)}: there is no CPU count. "
                 "Give one with --cpus."
             )
-        elif np.isnan(self._thresholds).all():
-            found.append("Overload is not scored: the config switches it off.")
+        if silenced := sum(not self.alerts_on(place) for place in range(len(hosts))) - uncounted:
+            found.append(f"Overload is not scored{on(silenced)}: the config switches it off.")
         unwatched = sum(history.tasks is None for history in hosts)
         if unwatched and {"process_search", "runtime", "nn_selector"}.intersection(predictors):
             found.append(
@@ -188,6 +276,7 @@ class QueryRecording(Recording):
         self.names, self._results = list(trace.results), list(trace.results.values())
         self.warm_up_steps = definition.states.warm_up_steps
         self.finest = self.pace = self.grid.step
+        self.fresh_for = max(definition.fresh_for, self.grid.step)
         self.unit, self.bounds = definition.settings.unit, definition.settings.bounds
         self._reduces: dict[str, Reduce] = {
             reduce: reduce for reduce in definition.forecast_reduces
@@ -207,10 +296,38 @@ class QueryRecording(Recording):
             if not math.isnan(limit := self._results[place].limit(direction))
         ]
 
+    def further_limits(self, place: int, direction: Direction) -> list[float]:
+        return self._further_limits.get(direction, [])
+
+    @cached_property
+    def _further_limits(self) -> dict[Direction, list[float]]:
+        """Only of a limit that all share. They are short numbers, and inside the range."""
+        further, places = {}, range(len(self.names))
+        watches = {watch for place in places for watch in self.watches(place, 0)}
+        for watch in watches:
+            is_shared = sum(one.direction == watch.direction for one in watches) == 1
+            if not (is_shared and self._definition.settings.limit(watch.direction) is not None):
+                continue
+            everything = (self.series(place, watch.signal).values for place in places)
+            passed = np.concatenate([one[watch.excess(one) > 0] for one in everything])
+            if not len(passed):
+                continue
+            levels = [share if watch.direction == "above" else 1 - share for share in FURTHER]
+            found = np.quantile(passed, levels)
+            limits = np.array([f"{one:.3g}" for one in found], np.float32).astype(float)
+            inside = (self.bounds[0] < limits) & (limits < self.bounds[1])
+            limits = limits[inside & (watch.excess(limits) > 0)]
+            further[watch.direction] = list(dict.fromkeys(limits.tolist()))
+        return further
+
     def past(self, places: Sequence[int], signal: str, origin: int) -> Past:
         reduce, index = self._reduces[signal], origin // self.grid.step
         batch = [labelled_series(self._definition, self._results[p], reduce, index) for p in places]
         return Past.of(self._blocks[signal], batch, self.grid)
+
+    def unusual_scores(self, place: int) -> Iterator[tuple[int, float]]:
+        concern, ignored = self._definition.concern, self._results[place].ignored
+        return replayed_scores(self.values(place), self.grid, concern, ignored)
 
     def caveats(self, predictors: Sequence[str]) -> list[str]:
         limits, found = list(map(self._definition.settings.limit, DIRECTIONS)), []

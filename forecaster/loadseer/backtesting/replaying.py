@@ -2,8 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,26 +16,74 @@ from loadseer.models.base import Forecast
 from loadseer.series.arrays import Bools, Floats, Ints
 from loadseer.series.past import Past
 
+Wanted = dict[tuple[int, str], list[int]]  # places in the recording, by origin and signal
 
-@dataclass(frozen=True)
+
+class Answer(NamedTuple):
+    """One predictor's, for a batch that shares an origin."""
+
+    predictor: str
+    signal: str
+    places: list[int]
+    past: Past
+    forecast: Forecast
+    cpu_seconds: float
+    predict: Callable[[Past], Forecast]  # asks the same predictor again
+
+
+def replay(
+    recording: Recording, wanted: Wanted, predictors: Sequence[str], advance: Callable[[int], None]
+) -> Iterator[Answer]:
+    """`advance` is told the size of each batch that is done."""
+    engine, steps = Engine(recording.grid), recording.grid.steps_ahead
+
+    def predictor(name: str) -> Callable[[Past], Forecast]:
+        own = OWN_PREDICTORS.get(name)
+        return lambda past: own(past, steps) if own else engine.predict(name, past)
+
+    predicts = {name: predictor(name) for name in predictors}
+    for (origin, signal), places in sorted(wanted.items()):  # by time, as the caches expect
+        for first in range(0, len(places), BATCH):
+            batch = places[first : first + BATCH]
+            past = recording.past(batch, signal, origin)
+            for name, predict in predicts.items():
+                started = time.process_time()
+                forecast = predict(past)
+                seconds = time.process_time() - started
+                yield Answer(name, signal, batch, past, forecast, seconds, predict)
+            advance(len(batch))
+
+
 class Cases:
     """A row for each origin of each host or series, in that order, with what then happened."""
 
-    places: Ints  # in the recording
-    origins: Ints  # times, as in `Origins`
-    last: Floats  # the newest value known at the origin
-    actual: Floats  # at each step ahead
-    watches: list[list[Watch]]
-    passed: Floats  # from the origin on: 1 past a limit, 0 within all, NaN unknown
+    def __init__(self, recording: Recording, origins: Origins) -> None:
+        self.places: Ints = np.array([place for place, _ in origins])  # in the recording
+        self.origins: Ints = np.array([time for _, time in origins])
+        self.rows = {origin: row for row, origin in enumerate(origins)}
+        self.published = recording.published
+        self.watches: list[list[Watch]] = [recording.watches(*origin) for origin in origins]
+        values = np.array(
+            [recording.values_from(at, self.published, t) for at, t in origins], float
+        )
+        self.last: Floats = values[:, 0]  # the newest value known at the origin
+        self.actual: Floats = values[:, 1:]  # at each step ahead
+        for row in np.flatnonzero(np.isnan(self.last)):
+            series, step = recording.values(self.places[row]), recording.grid.step
+            self.last[row] = series.between(series.first, self.origins[row] // step).values[-1]
+        self.sizes: Floats = recording.sizes[: self.places.max() + 1]
 
     @property
     def has_limit(self) -> Bools:
         return np.array(list(map(bool, self.watches)))
 
     @property
-    def calm(self) -> Bools:
-        """At the origin."""
-        return np.asarray(self.passed[:, 0] == 0)
+    def wanted(self) -> Wanted:
+        wanted = defaultdict(list)
+        for (place, origin), row in self.rows.items():
+            for signal in {self.published, *(watch.signal for watch in self.watches[row])}:
+                wanted[origin, signal].append(place)
+        return wanted
 
 
 @dataclass
@@ -46,70 +95,19 @@ class Predictions:
     has_band: bool = False
     cpu_seconds: float = 0.0
 
+    @classmethod
+    def none_yet(cls, cases: Cases) -> "Predictions":
+        count, steps = cases.actual.shape
+        return cls(np.empty((count, 3, steps)), np.full((count, steps), np.nan))
 
-def cases_of(recording: Recording, origins: Origins) -> Cases:
-    steps, last, actual = recording.grid.steps_ahead, [], []
-    watches = [recording.watches(*origin) for origin in origins]
-    passed = np.full((len(origins), steps + 1), np.nan)
-    for row, (place, origin) in enumerate(origins):
-        values = recording.values_from(place, recording.published, origin)
-        last.append(values[0] if np.isfinite(values[0]) else _last_known(recording, place, origin))
-        actual.append(values[1:])
-        for signal, direction, limit in watches[row]:
-            levels = recording.values_from(place, signal, origin).astype(float)
-            excess = levels - limit if direction == "above" else limit - levels
-            passed[row] = np.fmax(passed[row], np.where(np.isnan(excess), np.nan, excess > 0))
-    places, times = np.array(origins).T
-    return Cases(places, times, np.array(last, float), np.array(actual, float), watches, passed)
-
-
-def _last_known(recording: Recording, place: int, origin: int) -> float:
-    series = recording.values(place)
-    return float(series.between(series.first, origin // recording.grid.step).values[-1])
-
-
-def replay(
-    recording: Recording,
-    cases: Cases,
-    predictors: Sequence[str],
-    progress: Callable[[int, int], None],
-) -> dict[str, Predictions]:
-    engine, count, steps = Engine(recording.grid), len(cases.places), recording.grid.steps_ahead
-    results = {
-        name: Predictions(np.empty((count, 3, steps)), np.full((count, steps), np.nan))
-        for name in predictors
-    }
-    judged_on = [{watch.signal for watch in watches} for watches in cases.watches]
-
-    def forecast(rows: Ints, signal: str) -> None:
-        past = recording.past(cases.places[rows].tolist(), signal, int(cases.origins[rows[0]]))
-        is_judged = np.array([signal in judged_on[row] for row in rows])
-        judged = rows[is_judged]
-        for name, result in results.items():
-            started, own = time.process_time(), OWN_PREDICTORS.get(name)
-            answer = own(past, steps) if own else engine.predict(name, past)
-            chances = _chances(past, answer)[is_judged]
-            result.chances[judged] = np.fmax(result.chances[judged], chances)
-            if signal == recording.published:
-                result.cpu_seconds += time.process_time() - started
-                result.bands[rows] = answer.band
-                result.has_band = answer.lower is not None
-
-    rows_at = defaultdict(list)
-    for row, origin in enumerate(cases.origins.tolist()):
-        rows_at[origin].append(row)
-    done = 0
-    for _, rows in sorted(rows_at.items()):  # in order of time, as the engine's caches expect
-        for first in range(0, len(rows), BATCH):
-            batch = rows[first : first + BATCH]
-            forecast(np.array(batch), recording.published)
-            for signal in {one for row in batch for one in judged_on[row]} - {recording.published}:
-                forecast(np.array([row for row in batch if signal in judged_on[row]]), signal)
-            done += len(batch)
-            progress(done, count)
-    return results
-
-
-def _chances(past: Past, forecast: Forecast) -> Floats:
-    is_past = (past.latest > past.above) | (past.latest < past.below)
-    return np.asarray(np.maximum(np.fmax(*limit_chances(past, forecast)), is_past[:, None]))
+    def hear(self, cases: Cases, answer: Answer) -> None:
+        past, forecast = answer.past, answer.forecast
+        rows = np.array([cases.rows[place, int(past.origin)] for place in answer.places])
+        judged = [any(one.signal == answer.signal for one in cases.watches[row]) for row in rows]
+        is_past = (past.latest > past.above) | (past.latest < past.below)
+        chances = np.maximum(np.fmax(*limit_chances(past, forecast)), is_past[:, None])
+        self.chances[rows[judged]] = np.fmax(self.chances[rows[judged]], chances[judged])
+        if answer.signal == cases.published:
+            self.cpu_seconds += answer.cpu_seconds
+            self.bands[rows] = forecast.band
+            self.has_band = forecast.lower is not None

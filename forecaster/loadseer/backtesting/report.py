@@ -1,22 +1,31 @@
 """One self-contained HTML file about a backtest."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from loadseer.backtesting import glossary, tables
+from loadseer.backtesting.alerts.tuning import HOW_TO_PASTE, to_paste
+from loadseer.backtesting.alerts.verdict import alert_verdict
 from loadseer.backtesting.run import Backtest
-from loadseer.backtesting.scores import score_hosts
-from loadseer.backtesting.summary import alert_table, between_table, error_table, key, short_horizon
-from loadseer.backtesting.verdict import notes, scope, verdict
+from loadseer.backtesting.scope import notes, scope, tested
+from loadseer.backtesting.scores import NEGLIGIBLE, score_hosts
+from loadseer.backtesting.standings import MEANINGS, STEADY, UNSCORED, doubts, standings
+from loadseer.backtesting.verdict import verdict
 from loadseer.backtesting.yardsticks import yardsticks_for
 from loadseer.drawing.chart import Chart, Curve, Limit, ahead, svg_path
 from loadseer.drawing.html import render
 from loadseer.drawing.scale import value_label, value_ticks
 from loadseer.series.arrays import Floats, ratio
+from loadseer.text.prose import UNKNOWN, percent
+from loadseer.text.tables import Rows
 
 EXAMPLES = 4  # of each kind
 HORIZONS_BEFORE = 3
+SLIGHT = 0.001  # a difference in load that is not worth a chart
 HORIZON_TICKS = (7, 6, 5, 4)  # the first count that divides the steps gives round labels
 
 
@@ -35,22 +44,35 @@ def report_html(result: Backtest) -> str:
     medians = result.predictions[result.subject].bands[:, 1]
     errors = np.nansum(np.abs(cases.actual - medians), axis=1) / points
     last_errors = np.nansum(np.abs(cases.actual - cases.last[:, None]), axis=1) / points
+    better, worse = _halves(result)
+    rows = _rows_by_name(result)
     return render(
         "report.html",
         subject=result.subject,
+        is_load=result.recording.is_load,
         scope=scope(result),
+        tested=tested(result),
         verdict=verdict(result),
-        key=key(result),
+        doubts=doubts(result),
+        alert_verdict=alert_verdict(result.watchlist, result.subject),
         words=result.recording.words,
         figure=result.recording.figure,
         notes=notes(result),
-        errors=error_table(result),
-        between=between_table(result),
-        alerts=alert_table(result),
-        by_horizon=_error_by_horizon(result),
-        best=_examples(result, last_errors - errors, errors, last_errors),
-        worst=_examples(result, errors, errors, last_errors),
-        rows=_rows_by_name(result),
+        predictors=glossary.predictors(result),
+        error_columns=glossary.error_columns(result),
+        alert_columns=glossary.alert_columns(result),
+        errors=tables.error_table(result),
+        between=tables.between_table(result),
+        alerts=tables.alert_table(result),
+        comparisons=tables.comparison_table(result),
+        noisy=tables.noisy_table(result),
+        how_to_paste=HOW_TO_PASTE,
+        overrides=to_paste(result.noisiest),
+        by_horizon=_error_by_horizon(result) if result.recording.grid.steps_ahead > 1 else None,
+        best=_examples(result, better, last_errors - errors, errors, last_errors),
+        worst=_examples(result, worse, errors - last_errors, errors, last_errors),
+        rows=rows,
+        meanings={word: text for word, text in MEANINGS.items() if any(r[1] == word for r in rows)},
     )
 
 
@@ -59,12 +81,13 @@ def _error_by_horizon(result: Backtest) -> dict[str, Any]:
     curves = {name: result.scores[name].mae_by_horizon for name in names}
     horizons = list(curves[result.subject])
     unit, highest = result.recording.unit, np.nanmax([list(c.values()) for c in curves.values()])
-    ticks = value_ticks(float(highest), unit=unit)
+    is_tiny = highest <= NEGLIGIBLE * result.recording.sizes.max()
+    ticks = value_ticks(0 if is_tiny else float(highest), unit=unit)
     labels = [value_label(tick, unit, ticks[-1]) for tick in ticks]
     count = next((count for count in HORIZON_TICKS if len(horizons) % count == 0), 6)
     return {
         "x_ticks": [
-            (100 * horizon / horizons[-1], short_horizon(horizon))
+            (100 * horizon / horizons[-1], tables.short_horizon(horizon))
             for horizon in horizons[:: -max(len(horizons) // count, 1)]
         ],
         "y_ticks": [
@@ -81,18 +104,31 @@ def _error_by_horizon(result: Backtest) -> dict[str, Any]:
     }
 
 
+def _halves(result: Backtest) -> tuple[list[int], list[int]]:
+    """The hosts with the lower relative errors, the best first, and the rest, the worst first."""
+    errors = np.where(result.by_host.is_steady, np.nan, result.by_host.relative_error)
+    ranked: list[int] = np.argsort(errors, kind="stable")[: np.isfinite(errors).sum()].tolist()
+    half = max(len(ranked) // 2, 1)
+    return ranked[:half], ranked[::-1][:half]
+
+
 def _examples(
-    result: Backtest, merit: Floats, errors: Floats, last_errors: Floats
+    result: Backtest, places: Sequence[int], merit: Floats, errors: Floats, last_errors: Floats
 ) -> list[Example]:
-    """The cases with the most `merit`: on different hosts if there are enough, else hours apart."""
+    """Of each host in turn, the case with the most `merit`. Those of one host are hours apart."""
     cases, recording, horizon = result.cases, result.recording, result.recording.grid.horizon
-    apart = np.inf if len(np.unique(cases.places)) >= EXAMPLES else HORIZONS_BEFORE * horizon
-    merit, examples = merit.copy(), list[Example]()
-    while len(examples) < EXAMPLES and merit[row := int(merit.argmax())] > 0:
-        place, time = cases.places[row], int(cases.origins[row])
-        merit[(cases.places == place) & (np.abs(cases.origins - time) < apart)] = 0
-        name, origin = recording.names[place], recording.time_of(time)
-        examples.append(Example(name, origin, errors[row], last_errors[row], _chart(result, row)))
+    least = np.maximum(NEGLIGIBLE * cases.sizes[cases.places], SLIGHT * recording.is_load)
+    merit, examples = np.where(merit > least, merit, 0), list[Example]()
+    for place in [*places] * EXAMPLES:
+        own = np.where(cases.places == place, merit, 0)
+        if own[row := int(own.argmax())]:
+            time = int(cases.origins[row])
+            merit[(own > 0) & (np.abs(cases.origins - time) < HORIZONS_BEFORE * horizon)] = 0
+            name, chart = recording.names[place], _chart(result, row)
+            origin = recording.time_of(time)
+            examples.append(Example(name, origin, errors[row], last_errors[row], chart))
+        if len(examples) == EXAMPLES:
+            break
     return examples
 
 
@@ -112,21 +148,23 @@ def _chart(result: Backtest, row: int) -> Chart:
     return Chart.of_any(actual, forecasts, origin, limits, recording.unit, recording.bounds)
 
 
-def _rows_by_name(result: Backtest) -> list[dict[str, Any]]:
-    cases = result.cases
-    scores = score_hosts(cases, result.predictions[result.subject])
+def _rows_by_name(result: Backtest) -> Rows:
+    cases, scores, recording = result.cases, result.by_host, result.recording
     linear = score_hosts(cases, result.predictions["linear"])
     sums = np.bincount(cases.places, np.nansum(cases.actual, axis=1))
     means = ratio(sums, np.bincount(cases.places, np.isfinite(cases.actual).sum(axis=1)))
-    scored = np.flatnonzero(np.isfinite(scores.mae))
-    return [
-        {
-            "name": result.recording.names[place],
-            "mean": means[place],
-            "mae": scores.mae[place],
-            "relative_error": scores.relative_error[place],
-            "linear": linear.relative_error[place],
-            "coverage": scores.coverage[place],
-        }
-        for place in scored[np.argsort(-scores.mae[scored], kind="stable")]
-    ]
+    titles = ["error", "linear's error", "in band", "mean value", "MAE"]
+    rows = [[recording.words.one, "verdict", *titles]]
+    for place, word in standings(result).items():
+        cells = [UNKNOWN] * len(titles)
+        if word != UNSCORED:
+            errors = (
+                math.nan if word == STEADY else s.relative_error[place] for s in (scores, linear)
+            )
+            cells = [
+                *(tables.ratio_text(error, 2) for error in errors),
+                percent(scores.coverage[place]),
+                *map(recording.figure, (means[place], scores.mae[place])),
+            ]
+        rows.append([recording.names[place], word, *cells])
+    return rows

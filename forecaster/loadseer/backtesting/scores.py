@@ -1,68 +1,17 @@
-"""How forecasts and alerts did. Ratios are to LAST's mean absolute error: below 1 is better."""
+"""How forecasts did. Ratios are to LAST's mean absolute error: below 1 is better."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from loadseer.backtesting.alerts.tally import AlarmScores
 from loadseer.backtesting.replaying import Cases, Predictions
-from loadseer.engine.limits import LIKELY
 from loadseer.series.arrays import Bools, Floats, ratio
 
-WEEK = 7 * 86400
-
 LEVELS = np.array([0.1, 0.5, 0.9])[:, None]
-
-
-@dataclass(frozen=True)
-class AlarmScores:
-    episodes: int  # past a limit, that began within the horizon of a calm origin
-    foreseen: int
-    median_warning_seconds: float
-    true_alerts_per_week: float  # over the whole fleet
-    false_alerts_per_week: float
-
-
-def score_alarms(
-    cases: Cases, chances: Floats, step: int, cut: float = LIKELY
-) -> AlarmScores | None:
-    """An alert fires at a calm origin whose chance is above `cut`, and lasts while that holds.
-
-    It is true if a limit is passed within the horizon of any of its origins.
-    """
-    judged = cases.has_limit
-    if not judged.any():
-        return None
-    horizon = cases.actual.shape[1] * step
-    over, calm = cases.passed == 1, cases.calm
-    coming, wait = calm & over.any(axis=1), step * over.argmax(axis=1)
-    firing = calm & (chances > cut)
-
-    warnings: dict[tuple[int, int], int] = {}  # seconds of warning, by host and onset
-    onsets, episode = cases.origins + wait, (-1, 0)
-    for row in sorted(np.flatnonzero(coming), key=lambda row: (cases.places[row], onsets[row])):
-        # Origins between steps each see the same episode begin at their own time, within a step.
-        if cases.places[row] != episode[0] or onsets[row] >= episode[1] + step:
-            episode = cases.places[row], onsets[row]
-        warnings[episode] = max(warnings.get(episode, 0), wait[row] * firing[row])
-    foreseen = [warning for warning in warnings.values() if warning]
-
-    same_host = np.diff(cases.places, prepend=-1) == 0
-    gap = np.diff(cases.origins, prepend=0)
-    goes_on = same_host & (gap <= horizon) & np.roll(firing, 1)
-    alert = (firing & ~goes_on).cumsum()
-    true_alerts = len(np.unique(alert[firing & coming]))
-
-    # An origin stands for the time since the one before, and for no more than its horizon.
-    watched = np.where(same_host, np.minimum(gap, horizon), step)[judged].sum()
-    weeks = watched / len(np.unique(cases.places[judged])) / WEEK
-    return AlarmScores(
-        episodes=len(warnings),
-        foreseen=len(foreseen),
-        median_warning_seconds=float(np.median(foreseen)) if foreseen else math.nan,
-        true_alerts_per_week=float(true_alerts / weeks),
-        false_alerts_per_week=float((alert[-1] - true_alerts) / weeks),
-    )
+NEGLIGIBLE = 1e-5  # an error, as a share of a host's size
+WORST = 100  # the relative error of a wrong forecast of what stood still
 
 
 @dataclass(frozen=True)
@@ -81,7 +30,7 @@ class Scores:
     """NaN is a score that the trace cannot give."""
 
     pooled: float  # over all hosts, so the busy ones count most
-    per_host: float  # the median host's
+    per_host: float  # the median host's, of those whose values moved
     pinball: float  # twice the mean pinball loss at the 10th, 50th and 90th percentile
     coverage: float  # of the band; NaN for a point forecast
     mae: float
@@ -97,11 +46,15 @@ class HostScores:
     """For each host or series, up to the last that has a case."""
 
     mae: Floats
+    last_mae: Floats
     relative_error: Floats
     coverage: Floats
+    is_steady: Bools  # it stood still, and so did its forecast
 
 
-def score(cases: Cases, predictions: Predictions, step: int) -> Scores:
+def score(
+    cases: Cases, predictions: Predictions, step: int, alarms: AlarmScores | None = None
+) -> Scores:
     known, covered = np.isfinite(cases.actual), _covered(cases, predictions)
     misses = cases.actual[:, None] - predictions.bands
     errors, last_errors = np.abs(misses[:, 1]), np.abs(cases.actual - cases.last[:, None])
@@ -119,17 +72,18 @@ def score(cases: Cases, predictions: Predictions, step: int) -> Scores:
 
     between = cases.origins % step > 0
     whole = of(np.ones_like(between))
-    by_host = score_hosts(cases, predictions).relative_error
+    hosts = score_hosts(cases, predictions)
+    moved = hosts.relative_error[hosts.last_mae > 0]
     by_horizon = ratio(np.nansum(errors, axis=0), known.sum(axis=0)).tolist()
     return Scores(
         pooled=whole.pooled,
-        per_host=float(np.nanmedian(by_host)) if np.isfinite(by_host).any() else math.nan,
+        per_host=float(np.median(moved)) if len(moved) else math.nan,
         pinball=whole.pinball,
         coverage=whole.coverage,
         mae=whole.mae,
         mae_by_horizon={step * ahead: mae for ahead, mae in enumerate(by_horizon, 1)},
         cpu_ms_per_forecast=1000 * predictions.cpu_seconds / len(cases.places),
-        overload=score_alarms(cases, predictions.chances[:, -1], step),
+        overload=alarms,
         at_boundaries=None if between.all() else of(~between),
         between_steps=of(between) if between.any() else None,
     )
@@ -140,12 +94,16 @@ def score_hosts(cases: Cases, predictions: Predictions) -> HostScores:
         return np.bincount(cases.places, np.nan_to_num(amounts).sum(axis=1)).astype(float)
 
     points = by_host(np.isfinite(cases.actual).astype(float))
-    errors = by_host(np.abs(cases.actual - predictions.bands[:, 1]))
+    mae = ratio(by_host(np.abs(cases.actual - predictions.bands[:, 1])), points)
+    last_mae = ratio(by_host(np.abs(cases.actual - cases.last[:, None])), points)
     coverage = ratio(by_host(_covered(cases, predictions)), points)
+    is_steady = np.maximum(mae, last_mae) <= NEGLIGIBLE * cases.sizes
     return HostScores(
-        ratio(errors, points),
-        ratio(errors, by_host(np.abs(cases.actual - cases.last[:, None]))),
+        mae,
+        last_mae,
+        np.where((last_mae == 0) & ~is_steady, WORST, ratio(mae, last_mae)),
         coverage if predictions.has_band else np.full_like(coverage, np.nan),
+        is_steady,
     )
 
 

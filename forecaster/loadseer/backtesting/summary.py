@@ -1,4 +1,4 @@
-"""A backtest's results as tables, as text, as JSON and as CSV."""
+"""A backtest's results as text, as JSON and as CSV."""
 
 import csv
 import math
@@ -10,128 +10,117 @@ from typing import TextIO
 import numpy as np
 from pydantic_core import to_json
 
+from loadseer.backtesting import glossary, tables
+from loadseer.backtesting.alerts.tuning import HOW_TO_PASTE, to_paste
+from loadseer.backtesting.alerts.verdict import alert_verdict
+from loadseer.backtesting.recording import Recording
 from loadseer.backtesting.run import Backtest
+from loadseer.backtesting.scope import notes, rule_name, scope, tested
 from loadseer.backtesting.scores import score_hosts
-from loadseer.backtesting.verdict import notes, scope, verdict
-from loadseer.backtesting.yardsticks import DAY, season_of
+from loadseer.backtesting.standings import DISTRUST, UNSCORED, doubts, names_with, standings
+from loadseer.backtesting.verdict import verdict
+from loadseer.backtesting.yardsticks import yardsticks_for
+from loadseer.hosts.between_steps import Progress
 from loadseer.hosts.placement.client import printable
-from loadseer.text.prose import UNKNOWN, format_duration, format_span, horizon_label, percent
-from loadseer.text.tables import Rows, aligned, spreadsheet_text
+from loadseer.text.tables import aligned, spreadsheet_text
 
 COLUMNS = ("predictor", "host", "origin", "horizon", "lower", "median", "upper")
 
 
-def key(result: Backtest) -> str:
-    text = (
-        f"Error, median {result.recording.words.one} and pinball are relative to the error of "
-        "`last`, which assumes no change: below 1 is better. `linear` is PromQL's predict_linear."
-    )
-    if "seasonal" in result.scores:
-        when = "yesterday" if season_of(result.recording.grid.horizon) == DAY else "last week"
-        text += f" `seasonal` is the same time {when}."
-    return text
-
-
-def short_horizon(seconds: int) -> str:
-    """
-    >>> short_horizon(3600), short_horizon(7 * DAY)
-    ('60m', '7d')
-    """
-    return horizon_label(seconds) if seconds <= 3600 else format_duration(seconds)
-
-
-def error_table(result: Backtest) -> Rows:
-    horizons = list(result.scores[result.subject].mae_by_horizon)
-    shown = list(dict.fromkeys([horizons[0], horizons[-1]]))
-    header = ["predictor", "error", f"median {result.recording.words.one}", "pinball", "in band"]
-    table = [[*header, *(f"MAE {short_horizon(horizon)}" for horizon in shown), "CPU ms"]]
-    for name, scores in sorted(result.scores.items(), key=lambda item: item[1].mae):
-        ratios = (scores.pooled, scores.per_host, scores.pinball)
-        table.append(
-            [
-                name,
-                *map(_ratio, ratios),
-                percent(scores.coverage),
-                *(result.recording.figure(scores.mae_by_horizon[horizon]) for horizon in shown),
-                f"{scores.cpu_ms_per_forecast:.2f}",
-            ]
-        )
-    return table
-
-
-def _ratio(ratio: float) -> str:
-    return UNKNOWN if math.isnan(ratio) else f"{ratio:.3f}"
-
-
-def between_table(result: Backtest) -> Rows | None:
-    """The subject at the ends of steps and between them, if it was scored at both."""
-    scores = result.scores[result.subject]
-    parts = {"at boundaries": scores.at_boundaries, "between steps": scores.between_steps}
-    table = [[f"origins of {result.subject}", "forecasts", "error", "pinball", "in band", "MAE"]]
-    for name, part in parts.items():
-        if part is None:
-            return None
-        figures = _ratio(part.pooled), _ratio(part.pinball), percent(part.coverage)
-        table.append([name, f"{part.forecasts:,}", *figures, result.recording.figure(part.mae)])
-    return table
-
-
-def alert_table(result: Backtest) -> Rows | None:
-    title = f"{result.recording.words.limit} alerts"
-    table = [[title, "episodes foreseen", "warning", "true a week", "false a week"]]
-    for name in dict.fromkeys([result.subject, "linear"]):
-        if (alarms := result.scores[name].overload) is None:
-            return None
-        warning = alarms.median_warning_seconds
-        table.append(
-            [
-                name,
-                f"{alarms.foreseen} of {alarms.episodes}",
-                UNKNOWN if math.isnan(warning) else format_span(warning),
-                f"{alarms.true_alerts_per_week:.1f}",
-                f"{alarms.false_alerts_per_week:.1f}",
-            ]
-        )
-    return table
-
-
 def as_text(result: Backtest) -> str:
-    tables = filter(None, [error_table(result), between_table(result), alert_table(result)])
-    lines = map(printable, [key(result), *notes(result)])
-    small_print = "\n".join(textwrap.fill(line, 96) for line in lines)
-    parts = [scope(result), *map(aligned, tables), small_print, textwrap.fill(verdict(result), 96)]
-    return "\n\n".join(parts)
+    facts = (f"{label}: {printable(fact)}" for label, fact in tested(result).items())
+    meanings = glossary.predictors(result)
+    key = [
+        f"Error, median {result.recording.words.one} and pinball are relative to the error of "
+        "`last`: below 1 is better.",
+        *(f"`{name}`: {meanings[name]}." for name in yardsticks_for(result.recording)),
+    ]
+    parts = [
+        _wrapped(printable(scope(result)), *facts),
+        *map(aligned, filter(None, [tables.error_table(result), tables.between_table(result)])),
+        _wrapped(" ".join(key)),
+    ]
+    if alerts := tables.alert_table(result):
+        parts.append(aligned(alerts))
+    if comparisons := tables.comparison_table(result):
+        parts.append(f"With other settings, from the present ones on:\n{aligned(comparisons)}")
+    if noisy := tables.noisy_table(result):
+        parts.append(aligned(noisy))
+    if overrides := to_paste(result.noisiest):
+        parts += _wrapped(HOW_TO_PASTE), overrides.rstrip()
+    parts += [
+        _wrapped(*map(printable, notes(result))),
+        _wrapped(f"Curve: {verdict(result)}", *(": ".join(one) for one in doubts(result))),
+        _wrapped(f"Alerts: {alert_verdict(result.watchlist, result.subject)}"),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _wrapped(*paragraphs: str) -> str:
+    """No name is broken."""
+    wrapper = textwrap.TextWrapper(96, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, paragraphs))
 
 
 def as_json(result: Backtest) -> str:
+    names, words = result.recording.names, standings(result)
     fields = {
-        "hosts": len(result.recording.names),
-        "names": result.recording.names,
+        "hosts": len(names),
+        "names": names,
         "forecasts": len(result.cases.places),
         "step_seconds": result.recording.grid.step,
         "predictors": {name: asdict(scores) for name, scores in result.scores.items()},
         "per_host_scores": _scores_by_name(result),
+        "per_host_verdicts": {name: words[place] for place, name in enumerate(names)},
+        "distrusted": names_with(result, DISTRUST),
+        "unscored": names_with(result, UNSCORED),
+        "alerts": _alerts(result) if result.watchlist.tracks else None,
         "verdict": verdict(result),
+        "alert_verdict": alert_verdict(result.watchlist, result.subject),
         "notes": notes(result),
     }
     return to_json(fields, indent=2, inf_nan_mode="null").decode()
 
 
+def _alerts(result: Backtest) -> dict[str, object]:
+    plan = result.watchlist.plan
+    return {
+        "rule": rule_name(result),
+        "hosts": plan.fleet,
+        "hosts_replayed": len(plan.origins),
+        "days_replayed": 7 * result.watchlist.weeks(),
+        "scaled": plan.is_sample or plan.is_shortened,
+        "comparisons": [one.settings | asdict(one.scores) for one in result.comparisons],
+        "noisiest": list(map(asdict, result.noisiest)),
+        "overrides": to_paste(result.noisiest),
+    }
+
+
 def _scores_by_name(result: Backtest) -> dict[str, dict[str, dict[str, float]]]:
     by_predictor = {
-        predictor: asdict(score_hosts(result.cases, predictions))
+        predictor: vars(score_hosts(result.cases, predictions))
         for predictor, predictions in result.predictions.items()
     }
+    scored = len(result.by_host.mae)
     return {
         name: {
             predictor: {
-                measure: float(values[place]) if place < len(values) else math.nan
-                for measure, values in scores.items()
+                measure: float(scores[measure][place]) if place < scored else math.nan
+                for measure in ("mae", "relative_error", "coverage")
             }
             for predictor, scores in by_predictor.items()
         }
         for place, name in enumerate(result.recording.names)
     }
+
+
+def write_unusual(file: TextIO, recording: Recording, progress: Progress) -> None:
+    writer = csv.writer(file)
+    writer.writerow(["host", "timestamp", "score"])
+    for place, name in enumerate(map(spreadsheet_text, recording.names)):
+        scores = recording.unusual_scores(place)
+        writer.writerows((name, recording.time_of(time), f"{score:.7g}") for time, score in scores)
+        progress(place + 1, len(recording.names))
 
 
 def write_predictions(file: TextIO, result: Backtest, predictors: Sequence[str]) -> None:

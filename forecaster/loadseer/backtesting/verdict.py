@@ -1,4 +1,4 @@
-"""What a backtest comes to, in plain words."""
+"""Whether the forecast's curve is worth trusting, in plain words."""
 
 import math
 
@@ -6,26 +6,38 @@ import numpy as np
 
 from loadseer.backtesting.recording import Words
 from loadseer.backtesting.run import Backtest
-from loadseer.backtesting.scores import score_hosts
-from loadseer.text.prose import counted, format_duration, format_span
+from loadseer.backtesting.standings import (
+    CLEAR_GAIN,
+    CLEAR_LOSS,
+    FEWEST_FORECASTS,
+    FEWEST_HORIZONS,
+    has_too_few,
+)
+from loadseer.text.prose import counted, format_span
 
-CLEAR_GAIN = 0.9  # of LAST's error
-CLEAR_LOSS = 1.05
-FEW_HORIZONS = 20  # of history scored; with fewer, luck decides
 RIVALS = {"linear": "predict_linear's", "seasonal": "seasonal's"}
 
 
 def verdict(result: Backtest) -> str:
     name, scores, words = result.subject, result.scores[result.subject], result.recording.words
-    if math.isnan(scores.pooled):
-        return f"The {words.values} never changed, so there was nothing to forecast."
-    typical, overall = scores.per_host, scores.pooled
-    ratios = score_hosts(result.cases, result.predictions[name]).relative_error
+    ratios = result.by_host.relative_error[~result.by_host.is_steady]
     ratios = ratios[np.isfinite(ratios)]
+    if not len(ratios):
+        return f"No verdict: the {words.values} never changed, so there was nothing to forecast."
+    if has_too_few(result):
+        span = format_span(FEWEST_HORIZONS * result.recording.grid.horizon)
+        return (
+            f"{name} gets no verdict: too few forecasts could be checked "
+            f"({len(result.cases.places):,}). It takes {counted(FEWEST_FORECASTS, 'forecast')} "
+            f"that together cover {span} of history."
+        )
+    if math.isnan(scores.pooled):
+        return f"{name} is not worth trusting here. It expected change, and nothing moved."
+    typical, overall = float(np.median(ratios)), scores.pooled
     text = f"{name} {_opinion(typical, overall, words)}{_better_rival(result)}. "
     text += f"Its error was {_against(overall)} that of assuming no change"
     if len(ratios) > 1:
-        wins = f"lower on {(ratios < 1).sum()} of {len(ratios)} {words.many}"
+        wins = f"lower on {(ratios < 1).sum():,} of {len(ratios):,} {words.many}"
         text += f" ({_against(typical)} it on the median {words.one}, and {wins})"
     if rivals := [
         f"{_against(overall / result.scores[rival].pooled)} {label}"
@@ -35,7 +47,7 @@ def verdict(result: Backtest) -> str:
         text += ", " + ", ".join([*rivals[:-1], f"and {rivals[-1]}"])
     if not math.isnan(scores.coverage):
         text += f". Its 80% band held {scores.coverage:.0%} of the values"
-    return text + "." + ("" if result.recording.is_load else _on_warnings(result))
+    return text + "."
 
 
 def _better_rival(result: Backtest) -> str:
@@ -45,22 +57,6 @@ def _better_rival(result: Backtest) -> str:
     if not better:
         return ""
     return f", and {RIVALS[min(better, key=errors.__getitem__)]} error was clearly lower"
-
-
-def _on_warnings(result: Backtest) -> str:
-    ours, theirs = (result.scores[name].overload for name in (result.subject, "linear"))
-    if not ours or not theirs:
-        return ""
-    text = " It raised"
-    if ours.episodes:
-        text = f" It foresaw {ours.foreseen} of {counted(ours.episodes, 'episode')} past the limit,"
-        text += " with"
-    text += f" {ours.false_alerts_per_week:.1f} false alerts a week"
-    if result.subject != "linear":
-        text += "; predict_linear "
-        text += f"foresaw {theirs.foreseen}, with" if ours.episodes else "raised"
-        text += f" {theirs.false_alerts_per_week:.1f}"
-    return text + "."
 
 
 def _opinion(typical: float, overall: float, words: Words) -> str:
@@ -82,47 +78,7 @@ def _against(ratio: float) -> str:
     >>> _against(0.62), _against(1.5), _against(1.001)
     ('38% below', '50% above', 'level with')
     """
+    if ratio >= 10:
+        return "many times"
     change = round(100 * (ratio - 1))
     return f"{abs(change)}% {'below' if change < 0 else 'above'}" if change else "level with"
-
-
-def scope(result: Backtest) -> str:
-    cases, recording = result.cases, result.recording
-    return (
-        f"{counted(len(cases.places), 'forecast')} of the next "
-        f"{format_span(recording.grid.horizon)}, for "
-        f"{recording.words.counted(len(np.unique(cases.places)))} of {recording.trace.source}"
-    )
-
-
-def notes(result: Backtest) -> list[str]:
-    """What the scores leave out."""
-    cases, recording = result.cases, result.recording
-    horizon, words, count = recording.grid.horizon, recording.words, len(recording.names)
-    pace = recording.pace if result.scores[result.subject].between_steps else recording.grid.step
-    found = [f"Warning: {notice}." for notice in recording.trace.notices]
-    gaps = np.diff(cases.origins)[np.diff(cases.places) == 0]
-    if (
-        np.minimum(gaps, horizon).sum() + horizon * (len(cases.places) - len(gaps))
-        < FEW_HORIZONS * horizon
-    ):
-        found.append("Little history was scored, so take these figures as a first hint.")
-    if unscored := count - len(np.unique(cases.places)):
-        found.append(
-            f"Too short, or not listed, to be scored: {unscored} of {words.counted(count)}."
-        )
-
-    alarms = result.scores[result.subject].overload
-    if alarms and not alarms.episodes:
-        found.append(
-            "No overload began at these origins. --threshold sets a lower line."
-            if recording.is_load
-            else "No series passed its limit after these origins. --above and --below move it."
-        )
-    elif alarms and len(gaps) and np.median(gaps) > pace:
-        found.append(
-            f"Origins are {format_span(float(np.median(gaps)))} apart, so the "
-            "alert figures are estimates, and warnings look later than they would be. "
-            f"--every {format_duration(pace)} makes them exact."
-        )
-    return found + recording.caveats(list(result.scores))

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 
+import numpy as np
+
 from loadseer.series.values import ANY_NUMBER, Range
 from loadseer.text.prose import Unit
 
@@ -63,15 +65,16 @@ def value_ticks(
 def value_label(value: float, unit: Unit = "", largest: float = 0) -> str:
     """Short enough for the margin. Bytes and seconds take the multiple of their axis' `largest`.
 
-    >>> [value_label(value) for value in (0, 0.25, 800, -15000, 2e6, 4e15)]
-    ['0', '0.25', '800', '-15k', '2M', '4e+15']
+    >>> [value_label(value) for value in (0, 2e-5, 0.25, 800, -15000, 2e6, 4e15)]
+    ['0', '0.00002', '0.25', '800', '-15k', '2M', '4e+15']
     >>> value_label(0.85, "ratio"), value_label(2**29, "bytes", 2**31), value_label(5400, "seconds")
     ('85%', '0.5 GiB', '1.5 h')
     """
     size, suffix = _multiple(max(abs(value), largest) if unit else abs(value), unit)
     if not unit and abs(value) >= 1e15:
         return f"{value:.7g}"
-    return f"{value / size:.7g}{suffix}" if value or unit == "ratio" else "0"
+    digits = np.format_float_positional(value / size + 0.0, 7, fractional=False, trim="-")
+    return digits + suffix if value or unit == "ratio" else "0"
 
 
 def _multiple(size: float, unit: Unit) -> tuple[float, str]:

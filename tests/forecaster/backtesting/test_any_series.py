@@ -74,7 +74,7 @@ def test_warnings_are_scored_beside_those_of_predict_linear(tmp_path):
     assert ours["foreseen"] == ours["episodes"] == linear["episodes"] == 7  # of the later half
     assert linear["foreseen"] == 0
     assert ours["false_alerts_per_week"] < linear["false_alerts_per_week"]
-    assert "It foresaw 7 of 7 episodes past the limit" in found["verdict"]
+    assert "foresaw 7 of 7 episodes" in found["alert_verdict"]
     assert "Limit alerts" in (tmp_path / "r").read_text()
 
 

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 import loadseer
 from loadseer.app.cli import main
 from loadseer.backtesting.origins import pick_origins
-from loadseer.backtesting.replaying import cases_of
-from loadseer.backtesting.scores import WEEK, score_alarms
+from loadseer.backtesting.replaying import Cases
+from loadseer.backtesting.run import run_backtest
 from loadseer.backtesting.yardsticks import seasonal
 from loadseer.engine.registry import PREDICTORS
 from tests.builders import NOW, STEP, write_trace
@@ -48,7 +48,7 @@ def replayed(path, *times, **settings):
 
 def test_the_last_value_ends_at_the_origin_and_what_follows_at_whole_steps_from_it(by_minute):
     recording, origins = replayed(by_minute(RISING), ORIGIN)
-    past, cases = recording.past([0], "load", ORIGIN), cases_of(recording, origins)
+    past, cases = recording.past([0], "load", ORIGIN), Cases(recording, origins)
     # The row at the origin is 482: the means are of 471 to 475, 476 to 480, and 478 to 482.
     assert (past.origin, past.values[0, -3:].tolist()) == (ORIGIN, [473, 478, 480])
     assert (cases.last[0], cases.actual[0].tolist()) == (480, list(range(485, 541, 5)))
@@ -56,7 +56,7 @@ def test_the_last_value_ends_at_the_origin_and_what_follows_at_whole_steps_from_
 
 def test_a_step_that_the_file_cuts_short_is_not_scored(by_minute):
     recording, origins = replayed(by_minute(RISING), NOW - 8 * 60)
-    assert cases_of(recording, origins).actual[0, :2] == pytest.approx([595, np.nan], nan_ok=True)
+    assert Cases(recording, origins).actual[0, :2] == pytest.approx([595, np.nan], nan_ok=True)
 
 
 def test_no_predictor_sees_the_rest_of_the_step(by_minute, listing, tmp_path):
@@ -116,17 +116,15 @@ def test_an_episode_counts_once_whichever_origins_see_it(by_minute):
     # The mean of five minutes passes 6 in the job's third minute.
     jobs = 12.0 * np.isin(RISING, [*range(302, 322), *range(450, 470)])
     times = range(NOW - 400 * 60, NOW - 60 * 60, 60)
-    cases = cases_of(*replayed(by_minute(jobs), *times))
-    knowing = (cases.passed[:, 1:] == 1).any(axis=1)
-    alarms = score_alarms(cases, knowing.astype(float), STEP)
-    assert (alarms.episodes, alarms.foreseen, alarms.median_warning_seconds) == (2, 2, 3600)
-    weeks = (times[-1] - times[0] + STEP) / WEEK
-    assert (alarms.true_alerts_per_week, alarms.false_alerts_per_week) == (2 / weeks, 0)
+    alarms = run_backtest(*replayed(by_minute(jobs), *times), ["last"]).scores["last"].overload
+    assert (alarms.episodes, alarms.foreseen, alarms.false_alerts_per_week) == (2, 0, 0)
+    weeks = (times[-1] - times[0] + STEP) / (7 * 86400)
+    assert alarms.true_alerts_per_week == pytest.approx(2 / weeks)
 
 
 def test_the_yardsticks_allow_for_the_short_step(by_minute):
     rising = np.arange(1.0, 2 * 1440 + 1)
     recording, origins = replayed(by_minute(rising), ORIGIN)
-    past, actual = recording.past([0], "load", ORIGIN), cases_of(recording, origins).actual
+    past, actual = recording.past([0], "load", ORIGIN), Cases(recording, origins).actual
     assert PREDICTORS["linear"]()(past, 12).median == pytest.approx(actual)
     assert seasonal(past, 12).median == pytest.approx(actual - 1440)

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 import loadseer
 from loadseer.app.asking.ignoring import to_be_scored
 from loadseer.app.cli import main
-from loadseer.backtesting.replaying import cases_of
+from loadseer.backtesting.replaying import Cases
 from loadseer.series.intervals import Intervals
 from tests.builders import NOW, write_trace
 from tests.calendars import BERLIN, IDLE, JOB, at, job, office, sampled
@@ -45,8 +45,8 @@ def test_ignored_times_are_neither_seen_nor_scored(tmp_path):
     recording = recording_of(to_be_scored(replace(trace, hosts=(host,))))
     wanted = [(0, NOW - minutes * 60) for minutes in (128, 118, 108)]
     assert recording.as_served(wanted, lambda *_: None) == wanted
-    cases = cases_of(recording, wanted)
+    cases = Cases(recording, wanted)
     # Ten minutes touch three of the steps that follow an origin between steps.
     assert np.flatnonzero(np.isnan(cases.actual[0])).tolist() == [1, 2, 3]
-    assert (np.nanmax(cases.actual), cases.last.max(), np.nanmax(cases.passed)) == (1, 1, 0)
+    assert (np.nanmax(cases.actual), cases.last.max()) == (1, 1)
     assert [np.nanmax(recording.past([0], "load", time).values) for _, time in wanted] == [1] * 3

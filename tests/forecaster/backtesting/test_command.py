@@ -28,7 +28,7 @@ def trace(tmp_path):
 def test_with_no_options_it_compares_every_predictor_and_gives_a_verdict(tmp_path):
     result = backtest(write_trace(tmp_path / "a few hours.csv", {"a": HOURLY[:48]}))
     assert {line.split()[0] for line in result.stdout.splitlines() if line} >= set(PREDICTORS)
-    assert result.stdout.split("\n\n")[-1].startswith("auto ")
+    assert result.stdout.split("\n\n")[-2].startswith("Curve: auto ")
     assert "Overload is not scored: there is no CPU count" in result.stdout
     assert "first hint" in result.stdout
     assert "Forecasting" in result.stderr
@@ -46,7 +46,7 @@ def test_a_recurring_overload_is_foreseen_and_linear_is_beside_it(trace):
 def test_we_warn_earlier_than_linear(tmp_path):
     # Every three hours the load climbs for an hour, and at its ninth step overloads 4 CPUs. The
     # hourly trace would not do: a line through its last spike points at the next one by luck.
-    climbs = np.tile(np.r_[np.ones(24), np.linspace(1.6, 8.2, 12)], 24)
+    climbs = np.tile(np.r_[np.ones(24), np.linspace(1.6, 8.2, 12)], 16)
     path = write_trace(tmp_path / "climbs.csv", {"a": climbs})
     scores = json.loads(backtest(path, "--cpus=4", "--predictor=auto", "--json").stdout)
     ours, linear = (scores["predictors"][name]["overload"] for name in ("auto", "linear"))

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from loadseer.backtesting.replaying import Predictions, cases_of
-from loadseer.backtesting.scores import WEEK, score, score_alarms
+from loadseer.backtesting.replaying import Cases, Predictions
+from loadseer.backtesting.scores import score
 from loadseer.hosts.trace import Trace
 from tests.builders import NOW, STEP, history
 from tests.recordings import recording_of
@@ -12,11 +12,11 @@ from tests.recordings import recording_of
 NAN = float("nan")
 
 
-def cases(*loads, origins, horizon="10m", cpus=NAN):
-    trace = Trace("test", STEP, tuple(history(load, cpus=cpus) for load in loads))
+def cases(*loads, origins, horizon="10m"):
+    trace = Trace("test", STEP, tuple(history(load) for load in loads))
     first = NOW // STEP - len(loads[0]) + 1
     listed = [(place, (first + origin) * STEP) for place in range(len(loads)) for origin in origins]
-    return cases_of(recording_of(trace, horizon=horizon), listed)
+    return Cases(recording_of(trace, horizon=horizon), listed)
 
 
 def test_errors_pinball_and_coverage():
@@ -31,13 +31,3 @@ def test_errors_pinball_and_coverage():
     losses = [0.1, 0.5, 0.1, 0.3, 0.5, 0.9, 1, 5, 0, 3, 10, 1, 0.2, 1, 1.8]
     assert scores.pinball == pytest.approx(2 * sum(losses) / 3 / 47)
     assert scores.overload is None
-
-
-def test_alerts_and_episodes():
-    #        0  1  2  3  4  5  6  7  8  9 10 11 12 13
-    loads = [0, 0, 0, 9, 9, 0, 0, 0, 0, 0, 0, 9, 0, 0]
-    fires = [1, 1, 1, 1, 1, 0, 1, 1, 0, 0, 0, 0]
-    given = cases(loads, origins=range(12), cpus=1)
-    alarms = score_alarms(given, np.array(fires, float), STEP)
-    assert (alarms.episodes, alarms.foreseen, alarms.median_warning_seconds) == (2, 1, 600)
-    assert alarms.true_alerts_per_week == alarms.false_alerts_per_week == WEEK / 3600

@@ -10,6 +10,7 @@ from loadseer.app.asking.ignoring import to_be_scored
 from loadseer.app.asking.question import Question
 from loadseer.app.commands import options
 from loadseer.app.commands.output import check_outputs, progress_bar, written
+from loadseer.app.config import Config
 from loadseer.backtesting import summary
 from loadseer.backtesting.origins import pick_origins, read_origins
 from loadseer.backtesting.recording import HostRecording, QueryRecording
@@ -37,8 +38,14 @@ NAMES = list(dict.fromkeys([*PREDICTORS, *OWN_PREDICTORS]))
     "[default: all for load up to 6h ahead, and else auto]",
 )
 @click.option("--at", type=options.FILE, help="Forecast only at these origins: host,origin.")
-@click.option("--every", type=whole_seconds, metavar="DURATION", help="Time between origins.")
+@click.option(
+    "--every",
+    type=whole_seconds,
+    metavar="DURATION",
+    help="Time between origins, for the alerts too.",
+)
 @click.option("--predictions", type=options.FILE, help="Write every forecast as CSV.")
+@click.option("--unusual", type=options.FILE, help="Write how unusual each step was, as CSV.")
 @options.report
 @options.as_json
 def backtest(
@@ -46,25 +53,29 @@ def backtest(
     at: Path | None,
     every: int | None,
     predictions: Path | None,
+    unusual: Path | None,
     report: Path | None,
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Replay a trace file or Prometheus's history, and score what would have been forecast.
+    """Replay a trace file or Prometheus's history, and score the forecasts and the alerts.
 
     It scores hosts' load, unless a query, a preset or a limit is given.
     """
     question = Question(**flags)
-    check_outputs([predictions, report], [*question.files, at])
+    check_outputs([predictions, unusual, report], [*question.files, at])
     if at and every:
         raise UserError("--at lists the origins and --every spaces them; give one of the two")
     trace, config, _ = read_history(question, progress_bar, former=True)
-    trace = to_be_scored(trace)
+    trace, selector = to_be_scored(trace), "" if question.trace_path else _selector(config)
     recording = (
-        HostRecording(trace, config.grid, config.rules, config.display.refresh)
+        HostRecording(trace, config.grid, config.rules, config.display.refresh, selector)
         if isinstance(trace, Trace)
         else QueryRecording(trace)
     )
+    if unusual:
+        with written(unusual) as file, progress_bar("Scoring what was unusual") as progress:
+            summary.write_unusual(file, recording, progress)
     with progress_bar("Reading origins") as progress:
         origins = (
             read_origins(at, recording, progress)
@@ -76,8 +87,9 @@ def backtest(
     suits_all = question.is_load and (question.horizon or 0) <= LONGEST_FINE_HORIZON
     named = list(dict.fromkeys(predictors))
     scored = named or (list(PREDICTORS) if suits_all else [config.predictor, "auto"])
+    every_step = [] if at or every else named or [config.predictor]
     with progress_bar("Forecasting") as progress:
-        result = run_backtest(recording, origins, scored, config.predictor, progress)
+        result = run_backtest(recording, origins, scored, config.predictor, progress, every_step)
     if predictions:
         with written(predictions) as file:
             summary.write_predictions(file, result, named or ["auto"])
@@ -85,3 +97,8 @@ def backtest(
         with written(report) as file:
             file.write(report_html(result))
     click.echo(summary.as_json(result) if as_json else summary.as_text(result))
+
+
+def _selector(config: Config) -> str:
+    own = (f"{text} for {name}" for name, text in vars(config.selectors).items() if text)
+    return "; ".join(filter(None, [config.selector, *own]))

@@ -1,0 +1,1 @@
+"""The shipped alert rules, replayed: what would have been sent, and what it was worth."""
