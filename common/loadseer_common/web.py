@@ -39,6 +39,17 @@ _BIND_CURES: Mapping[int | None, str] = {
 log = logging.getLogger(__name__)
 
 
+class _Query(dict[str, str]):
+    def __init__(self, text: str) -> None:
+        self.pairs = parse_qsl(text, keep_blank_values=True)
+        super().__init__(self.pairs)
+
+
+def pairs_of(query: Mapping[str, str]) -> list[tuple[str, str]]:
+    """With each value of a parameter that is repeated, where the mapping has only the last."""
+    return query.pairs if isinstance(query, _Query) else list(query.items())
+
+
 @dataclass(frozen=True)
 class Request:
     path: str
@@ -170,7 +181,7 @@ class _Handler(RequestHandler):
         if connection.stream.closed():
             return
         self._task = asyncio.current_task()
-        request = Request(self.request.path, dict(parse_qsl(parameters, keep_blank_values=True)))
+        request = Request(self.request.path, _Query(parameters))
         try:
             answer = await self._refusal() or await self._answer(key, request)
         except asyncio.CancelledError:

@@ -91,9 +91,9 @@ _SUMMARY = [
     ),
     stat(
         "QoS holds",
-        "A host that swaps is slower than any share of a CPU suggests.",
+        "A host that swaps, or is short of memory, is slower than any share of a CPU suggests.",
         _now("qos_trusted"),
-        words={0: "no: swapping", 1: "yes"},
+        words={0: "no: low on memory", 1: "yes"},
         colours={None: "red", 1: "green"},
     ),
     stat(
@@ -190,6 +190,18 @@ _CAUSES = [
             )
         },
         stacked=True,
+    ),
+    graph(
+        "CPUs by user",
+        "The ten busiest users at each moment, with processes too short to be tasks, such as a "
+        "build's compilers. It needs loadseer-exporter.",
+        {
+            "{{user}}": _measured(
+                f"topk(10, max by (user) ({_rate(from_exporter('user_cpu_seconds_total'))}) > 0)"
+            )
+        },
+        stacked=True,
+        width=24,
     ),
     table(
         "Tasks and their expected ends",

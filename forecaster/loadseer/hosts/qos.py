@@ -5,6 +5,8 @@ is 1. An unknown input gives NaN. Inputs may be arrays, the fields of `Condition
 """
 
 import math
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +43,7 @@ def from_cpu_time(idle_cpus: Amount, busy_cpus: Amount, runnable: Amount) -> Flo
 
 
 def fair_share(
-    run_queue: Amount, now: Conditions, cpus: Amount, threads: float = 1, newcomers: Amount = 0
+    run_queue: Amount, now: Conditions, cpus: Amount, threads: Amount = 1, newcomers: Amount = 0
 ) -> Floats:
     """What each thread of a new job gets once the run queue has moved from its present length.
 
@@ -63,6 +65,31 @@ def fair_share(
     ceiling = np.fmin(now.login_quota / threads, 1)
     share = np.minimum(np.maximum(as_one_group, as_threads), ceiling)
     return np.asarray(share * unstolen(now, cpus))
+
+
+def users_share(
+    run_queue: Amount,
+    now: Conditions,
+    cpus: Amount,
+    threads: Amount,
+    newcomers: Amount,
+    present: Amount,
+) -> Floats:
+    """`fair_share` for a job that joins the `present` threads of its user, in that user's group.
+
+    >>> now = Conditions(runnable=200, fair_cpus=32, own_group=1)
+    >>> float(users_share(200, now, cpus=64, threads=56, newcomers=0, present=200))
+    0.25
+    """
+    staying = present * np.minimum(run_queue / np.maximum(now.runnable, 1e-6), 1)
+    # Beside a new login this user would keep so many CPUs. Without them, all shares grow alike.
+    kept = np.minimum(present, now.fair_cpus)
+    without: dict[str, Any] = {
+        "runnable": now.runnable - present,
+        "fair_cpus": now.fair_cpus * cpus / np.maximum(cpus - kept, 1e-6),
+    }
+    others = replace(now, **without)
+    return fair_share(run_queue - staying, others, cpus, threads + staying, newcomers)
 
 
 def unstolen(now: Conditions, cpus: Amount) -> Floats:

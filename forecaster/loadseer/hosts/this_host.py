@@ -196,6 +196,8 @@ def _sample(before: _Scrape, scrape: _Scrape) -> _Sample:
 
 
 def _user_cpus(before: _Scrape, scrape: _Scrape) -> dict[str, float]:
+    if before.value(names.SOURCE_UP, names.TASKS_SOURCE) != 1:
+        return {}
     elapsed = scrape.uptime - before.uptime
     used = {
         key[1]: seconds - before.values.get(key, 0)

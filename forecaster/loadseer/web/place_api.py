@@ -5,14 +5,13 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from loadseer.hosts.placement.filters import hints
 from loadseer.hosts.placement.ranking import MAX_RESERVATIONS, Choice, Reservations, rank
-from loadseer.hosts.placement.request import LABEL_PREFIX, PATH, JobRequest
+from loadseer.hosts.placement.request import PATH, JobRequest, one_value_each
 from loadseer.web.json_api import failure, success
 from loadseer.web.snapshot import Display, Snapshot
 from loadseer_common.errors import UserError
-from loadseer_common.web import Request, Response, Route
-
-PARAMETERS = ("cpus", "duration", "limit")
+from loadseer_common.web import Request, Response, Route, pairs_of
 
 
 def place_routes(
@@ -41,7 +40,10 @@ def place_routes(
             {
                 "cpus": job.cpus,
                 "duration_seconds": job.seconds,
+                "memory_bytes": job.memory or None,
+                "user": job.user or None,
                 "hosts": ranked,
+                "hints": list(hints(hosts, job)),
                 "reservation": reservation
                 and {
                     "instance": ranked[0]["instance"],
@@ -57,12 +59,8 @@ def place_routes(
     }
 
 
-def _parse(query: Mapping[str, str]) -> tuple[JobRequest, int | None]:
-    for name in query:
-        # A filter that was ignored would send the job to a host where it must not run.
-        if name not in PARAMETERS and not name.startswith(LABEL_PREFIX):
-            known = f"{', '.join(PARAMETERS)} and {LABEL_PREFIX}NAME"
-            raise UserError(f"{name!r} is not a parameter; there are {known}")
+def _parse(given: Mapping[str, str]) -> tuple[JobRequest, int | None]:
+    query = one_value_each(pairs_of(given), "limit")
     limit = query.get("limit")
     if limit is not None and not re.fullmatch(r"[1-9][0-9]{0,8}", limit):
         raise UserError(f"limit: {limit!r} is not a number of hosts; write one like 10")
@@ -91,9 +89,12 @@ def _described(choice: Choice, display: Display, now: float) -> dict[str, Any]:
         "seconds": choice.seconds,
         "pessimistic_seconds": choice.pessimistic_seconds,
         "finish_timestamp": round(now + choice.seconds, 3),
-        "model": choice.model,
+        "model": next(iter(choice.outlook.expected_qos), None),
         "cpus": history.cpus,
         "spare_cpus": choice.spare_cpus,
         "reserved_cpus": choice.reserved_cpus,
-        "age_seconds": round(choice.age_seconds, 1),
+        "spare_memory_bytes": choice.spare_memory,
+        "reserved_memory_bytes": choice.reserved_memory,
+        "user_threads": choice.user_threads,
+        "age_seconds": round(max(now - history.data_time, 0), 1),
     }

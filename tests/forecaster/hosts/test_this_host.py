@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 from prometheus_client.core import GaugeMetricFamily, Metric
 
+from loadseer.hosts import this_host
 from loadseer.hosts.archive import Archive
 from loadseer.hosts.state import load_archive, save_archive
 from loadseer.hosts.this_host import ThisHostFeed
@@ -14,7 +17,7 @@ class Host:
     nodename = "node7"
 
     def __init__(self, stored=None, **settings):
-        self.load, self.task = 0, {}
+        self.load, self.task, self.user_seconds = 0, {}, {}
         self.source = ThisHostFeed(self, config(**settings).grid, stored or Archive())
 
     def collect(self):
@@ -25,6 +28,8 @@ class Host:
         labelled.add_sample(names.SOURCE_UP, {"source": "tasks"}, 1)
         for name, value in self.task.items():
             labelled.add_sample(name, TASK, value)
+        for user, seconds in self.user_seconds.items():
+            labelled.add_sample(names.USER_CPU_SECONDS, {"user": user}, seconds)
         yield labelled
 
     def run(self, start, stop, load):
@@ -120,3 +125,14 @@ def test_a_clock_that_is_a_year_ahead_for_a_while_does_not_wipe_out_the_history(
     host.run(0, 900, load=1)
     host.run(year, year + 600, load=5)
     assert host.run(900, 1200, load=2).load.values[:4].tolist() == [1, 1, 1, 2]
+
+
+def test_a_users_cpus_are_the_mean_of_the_last_five_minutes(monkeypatch):
+    host = Host()
+    monkeypatch.setattr(this_host, "time", SimpleNamespace(monotonic=lambda: host.uptime))
+    for host.uptime in range(5, 601, 5):
+        host.user_seconds = {"early": min(host.uptime, 200), "steady": 2 * host.uptime}
+        if host.uptime > 550:
+            host.user_seconds["make"] = 3 * (host.uptime - 550)
+        history = host.run(host.uptime - 5, host.uptime, load=1)
+    assert history.user_cpus == {"steady": 2, "make": 0.5}

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal
+from itertools import chain
 
 import requests
 import urllib3
@@ -19,6 +19,7 @@ from loadseer_common.errors import UserError
 
 TIMEOUT_SECONDS = 10
 MAX_ANSWER_BYTES = 2**26
+OUTDATED_SECONDS = 120
 
 # For a caller with a login, which the server's own words could repeat.
 _REFUSALS = {
@@ -36,11 +37,21 @@ class Candidate(BaseModel):
     instance: str
     labels: dict[str, str]
     state: str
-    reason: Literal["swapping", "stale", "unknown_cpus"] | None
+    reason: str | None
     seconds: float | None
     pessimistic_seconds: float | None
     spare_cpus: float | None
     age_seconds: float
+    spare_memory_bytes: float | None = None
+
+    @property
+    def key(self) -> frozenset[tuple[str, str]]:
+        return frozenset(self.labels.items())
+
+    def overrules(self, other: "Candidate") -> bool:
+        """Replicas refresh at their own times, so one can know before another what is wrong."""
+        is_current = self.age_seconds <= other.age_seconds + OUTDATED_SECONDS
+        return self.reason in ("down", "no_memory") and not other.reason and is_current
 
     @property
     def merit(self) -> tuple[float, ...]:
@@ -54,6 +65,7 @@ class Candidate(BaseModel):
 
 class Answer(BaseModel):
     hosts: list[Candidate]
+    hints: list[str] = []
     reservation: dict[str, object] | None = None
 
 
@@ -74,8 +86,23 @@ class Survey:
         listed = (host for answer in self.answers.values() for host in answer.hosts)
         unique: dict[frozenset[tuple[str, str]], Candidate] = {}
         for host in sorted(listed, key=lambda host: host.merit):
-            unique.setdefault(frozenset(host.labels.items()), host)
-        return list(unique.values())
+            if host.overrules(unique.setdefault(host.key, host)):
+                unique[host.key] = host
+        return sorted(unique.values(), key=lambda host: host.merit)
+
+    @property
+    def hints(self) -> list[str]:
+        """What one shard lacks, another may have. Each hint opens with what is lacking."""
+        given = [answer.hints for answer in self.answers.values()]
+        common = set.intersection(*({hint.partition(";")[0] for hint in some} for some in given))
+        return [hint for hint in dict.fromkeys(chain(*given)) if hint.partition(";")[0] in common]
+
+    def overruled_at(self, url: str) -> list[str]:
+        """The instances that this sidecar takes to be fit, and that another knows are not."""
+        unfit = {host.key for host in self.hosts if host.reason}
+        return [
+            one.instance for one in self.answers[url].hosts if one.key in unfit and not one.reason
+        ]
 
     def url_of(self, host: Candidate) -> str:
         return next(url for url, answer in self.answers.items() if host in answer.hosts)

@@ -1,10 +1,13 @@
 """`/api/v1/place` and `loadseer place`, over HTTP."""
 
+import html
 import json
+import re
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from urllib.parse import urlencode
 
 import pytest
 import requests
@@ -67,7 +70,10 @@ def test_bad_parameters_are_named(serve):
         "cpus": ["", "0", "-1", "nan", "inf", "1e9", "two"],
         "duration": ["", "0", "40", "1.5h", "-5m", "2y"],
         "limit": ["", "0", "1.5", "9" * 5000],
+        "memory": ["", "0", "-1G", "64", "lots", "9" * 5000, "2P"],
         "team": ["data"],
+        "label.": ["data"],
+        "user": [["ada", "bob"]],
     }
     for name, values in faults.items():
         for value in values:
@@ -145,3 +151,89 @@ def test_the_table_says_why_to_avoid_a_host_and_best_never_names_one(serve):
         result = place("--url", url, "--best", "--label", label)
         assert (result.exit_code, result.stdout) == (1, "")
         assert complaint in result.stderr
+
+
+def with_memory(name, gibibytes, load=0, **details):
+    now = Conditions(memory_total=2**39, memory_available=gibibytes * 2**30)
+    return host(name, load, conditions=now, **details)
+
+
+def test_best_prints_nothing_once_every_host_is_down_or_its_memory_is_reserved(serve):
+    hosts = with_memory("a", 100), with_memory("b", 500, reach="failing"), host("unmeasured", 0)
+    url = serve(*hosts, may_reserve=True)
+    first, second = (place("--url", url, "--best", "--reserve", "--mem=64G") for _ in range(2))
+    assert (first.stdout, second.stdout, second.exit_code) == ("a\n", "", 1)
+    table = place("--url", url, "--mem=64 GiB").stdout
+    assert re.findall("avoid: (.*)", table) == [
+        "its memory is not measured",
+        "it has too little memory",
+        "it is down",
+    ]
+    assert "36 GiB" in table
+
+
+def test_a_replica_that_has_not_yet_heard_does_not_bring_back_a_host_that_is_down(serve):
+    behind = serve(host("a", 0), host("b", 3), may_reserve=True)
+    ahead = serve(host("a", 0, reach="failing"), host("b", 3), may_reserve=True)
+    assert place("--url", behind, ahead, "--best").stdout == "b\n"
+    assert place("--url", behind, ahead, "--best", "--reserve").stdout == "b\n"
+
+
+def test_the_environment_names_the_shards_and_exclude_holds_for_a_reservation(serve, monkeypatch):
+    urls = serve(host("a:9100", 0), host("b:9100", 3), may_reserve=True), serve(host("c:9100", 0))
+    for separator in ", ":
+        monkeypatch.setenv("LOADSEER_URL", separator.join(urls))
+        result = place("--best", "--reserve", "--exclude=a,c", "--exclude=typo", "--duration=1.5h")
+        assert result.stdout == "b:9100\n"
+        assert result.stderr == "Warning: there is no host typo to exclude.\n"
+    assert "no host is left" in place("--exclude=a,b,c").stderr
+    assert place("--url", urls[1], "--best").stdout == "c:9100\n"
+
+
+@pytest.fixture
+def teams(serve):
+    return serve(*(host(f"{team}1", 9, labels={"team": team}) for team in ("data", "web", "a,b")))
+
+
+def form(url, query):
+    page = html.unescape(requests.get(f"{url}/?view=place&{query}").text)
+    fields = dict(re.findall(r'<input name="(\w+)" value="(.*?)" [a-z]+', page))
+    answer = page.partition('data-live="choices">')[2].partition("</main>")[0]
+    return fields, " ".join(re.sub("<.*?>", " ", answer).split())
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "labels=team=data, team=web",
+        "labels=team=data&label.team=web",
+        "labels=team=data&labels=team=web",
+        "label.team=data&label.team=web",
+        "team=data",
+        "mem=64G",
+    ],
+)
+def test_a_filter_that_cannot_be_honoured_is_refused(teams, query):
+    assert re.search("give only one$|is not a parameter", form(teams, query)[1])
+    assert requests.get(f"{teams}/api/v1/place?duration=1h&{query}").status_code == 400
+
+
+@pytest.mark.parametrize("team", ["data", "a,b"])
+def test_the_form_honours_and_keeps_a_label_from_the_url(teams, team):
+    fields, answer = form(teams, f"label.team={team}&user=ada&exclude=web1")
+    assert answer.startswith(
+        f"For 4 CPUs and 1 h on an idle host, run by ada, on hosts with team={team}, not on web1:"
+    )
+    assert re.findall(r"(\S+) Overloaded", answer) == [f"{team}1"]
+    assert form(teams, urlencode(fields)) == (fields, answer)
+
+
+@pytest.mark.parametrize("typed", ["1 h 30 min", "1.5h", "90 Minutes", "1h30m", "01:30:00"])
+def test_the_form_reads_a_time_as_people_write_it(teams, typed):
+    assert form(teams, f"duration={typed}")[1].startswith("For 4 CPUs and 1 h 30 min on")
+
+
+def test_a_label_that_no_host_has_gets_those_that_exist(teams):
+    assert "team is one of: a,b, data, web" in form(teams, "labels=team=dta")[1]
+    assert "the labels are: instance, team" in form(teams, "labels=tem=data")[1]
+    assert "team is one of: a,b, data, web" in place("--url", teams, "--label=team=dta").stderr
