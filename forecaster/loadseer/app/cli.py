@@ -8,6 +8,7 @@ from loadseer.app.commands.backtest import backtest
 from loadseer.app.commands.check import check
 from loadseer.app.commands.forecast import forecast
 from loadseer.app.commands.jobs import jobs
+from loadseer.app.commands.jobs_serve import jobs_serve
 from loadseer.app.commands.place import place
 from loadseer.app.commands.probe import probe
 from loadseer.app.commands.qos import qos
@@ -16,6 +17,8 @@ from loadseer.app.commands.up import up
 from loadseer_common import __version__
 from loadseer_common.command import Group
 from loadseer_common.lifecycle import configure_logging
+
+jobs.add_command(jobs_serve)
 
 
 @click.group(
