@@ -26,6 +26,11 @@ fi
 [ -x "$tools/debian/usr/bin/strace" ] ||
     scripts/apt-unpack.sh "$tools/debian" debootstrap libunwind8 netavark strace
 
+[ -x "$tools/slurm/usr/sbin/slurmdbd" ] ||
+    scripts/apt-unpack.sh "$tools/slurm" slurm-client slurmctld slurmd slurmdbd \
+        slurm-wlm-basic-plugins slurm-wlm-mysql-plugin munge mariadb-client-core mariadb-server \
+        mariadb-server-core libaio1 libhwloc15 liblua5.1-0 libmariadb3 libmunge2 libnuma1 liburing2
+
 # It stands in for the Python image, so that the test needs no registry.
 if [ ! -d "$tools/base" ]; then
     echo "Making a Debian 12 root with Python in .tools/deployment/base/"
