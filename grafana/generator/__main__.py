@@ -3,13 +3,13 @@
 import json
 from pathlib import Path
 
-from grafana.generator import fleet, host, series, trust
+from grafana.generator import fleet, host, jobs, series, trust
 
 FOLDER = Path(__file__).parent.parent / "dashboards"
 
 
 def dashboard_files() -> dict[str, str]:
-    dashboards = [host.DASHBOARD, fleet.DASHBOARD, trust.DASHBOARD, series.DASHBOARD]
+    dashboards = [page.DASHBOARD for page in (host, fleet, trust, series, jobs)]
     return {f"{one['uid']}.json": json.dumps(one, indent=2) + "\n" for one in dashboards}
 
 

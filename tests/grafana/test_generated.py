@@ -9,13 +9,14 @@ import yaml
 
 from grafana.generator.__main__ import dashboard_files
 from loadseer.web.gauges import HELP, PREFIX
+from loadseer.web.jobs_gauges import JOBS_HELP
 from loadseer_exporter import names
 from tests.builders import SHARED
 from tests.grafana.replay import DASHBOARDS, read_dashboard
 from tests.programs import ROOT
 
 SCHEMA = SHARED / "data/grafana-dashboard.schema.json"
-NAMES = ["host", "fleet", "trust", "series"]
+NAMES = ["host", "fleet", "trust", "series", "jobs"]
 
 
 def test_the_committed_dashboards_are_what_the_generator_writes():
@@ -52,7 +53,7 @@ def test_panels_are_stock_described_apart_and_use_the_chosen_data_source(name):
 
 
 def test_queries_and_rules_name_only_metrics_that_we_export():
-    exported = {PREFIX + name for name in HELP} | set(map(str, vars(names).values()))
+    exported = {PREFIX + name for name in HELP | JOBS_HELP} | set(map(str, vars(names).values()))
     for path in [*DASHBOARDS.iterdir(), ROOT / "grafana/rules/loadseer.yml"]:
         used = set(re.findall(r"(?<!:)loadseer_\w*[a-z0-9]\b", path.read_text()))
         assert used

@@ -11,7 +11,7 @@ from loadseer.app.cli import main
 from tests.programs import ROOT, program
 
 RULES = "grafana/rules/loadseer.yml"
-DASHBOARDS = [f"loadseer-{name}" for name in ("host", "fleet", "trust", "series")]
+DASHBOARDS = [f"loadseer-{name}" for name in ("host", "fleet", "trust", "series", "jobs")]
 FILES = {
     RULES,
     "docker/alertmanager.yml",
@@ -67,7 +67,7 @@ def test_the_operator_gets_monitors_rules_and_dashboards_with_the_users_labels(t
     flags = [f"--label={key}={value}" for key, value in labels.items()]
     assert loadseer("assets", tmp_path, "--format=operator", *flags).exit_code == 0
     found = objects(tmp_path)
-    assert len(found) == 7
+    assert len(found) == 8
     assert all(labels.items() <= one["metadata"]["labels"].items() for one in found.values())
     assert {'"1e3"', '"y"'} <= set((tmp_path / "monitors.yaml").read_text().split())
 
