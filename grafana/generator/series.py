@@ -10,7 +10,7 @@ from grafana.generator.series_promql import (
     curve,
     drawn,
     fresh,
-    measured,
+    over_time,
     results,
 )
 
@@ -24,6 +24,8 @@ LINK = (
 
 _EVERY = results("loadseer_series_data_timestamp_seconds")
 _SOONEST = f"bottomk({LISTED}, {TIME_TO_LIMIT})"
+_MEASURED = over_time("forecast", PRESENT, MEDIAN)
+_UNUSUAL = f"topk({LISTED}, {fresh('unusual_score')} > 1)"
 
 
 def _count(title: str, description: str, counted: str, colour: str = "") -> Json:
@@ -102,7 +104,7 @@ _ONE_RESULT = [
         "What the sidecar read, then the forecast with its 10th to 90th percentile, in the "
         "query's own unit. It is a straight line between exported horizons.",
         {
-            "measured": measured(),
+            "measured": _MEASURED,
             "{{bound}}": curve("forecast", by="bound"),
             "limit {{direction}}": f"max by (direction) {drawn('limit')}",
         },
@@ -126,6 +128,39 @@ _ONE_RESULT = [
     ),
 ]
 
+_WHAT_IS_USUAL = [
+    JUST_NOW
+    | table(
+        "What is unusual now",
+        "Results of series that set `unusual`, with a score above 1. To draw one, click on its "
+        "series and filter for one of its labels.",
+        {"series": "Series", "instance": "Host"},
+        [
+            Column("Score", _UNUSUAL),
+            Column("Now", f"{fresh('forecast', PRESENT, MEDIAN)}\nand {_UNUSUAL}", decimals=None),
+            Column("Usual", f"{fresh('usual', MEDIAN)}\nand {_UNUSUAL}", decimals=None),
+        ],
+        link=("series", LINK),
+        width=24,
+        height=6,
+    ),
+    graph(
+        "What is usual for the time",
+        "The drawn result, and what earlier days had at that time. Its series must set `unusual`.",
+        {"measured": _MEASURED, "{{bound}}": over_time("usual", by="bound")},
+        line("measured", "blue"),
+        *band("green"),
+        minimum=None,
+    ),
+    graph(
+        "Unusual score",
+        "Of the drawn result's last whole step. Above 1 is unusual.",
+        {"score": over_time("unusual_score"), "unusual": f"0 * {over_time('unusual_score')} + 1"},
+        line("score", "blue"),
+        line("unusual", "red", dashed=True),
+    ),
+]
+
 DASHBOARD = dashboard(
     "Series",
     "What passes its limit first, and one result's forecast. End the time range as far ahead as "
@@ -136,7 +171,7 @@ DASHBOARD = dashboard(
         variable("instance", "Host", 'loadseer_series_info{series="$series"}', "instance"),
         filters("labels", "Labels"),
     ],
-    [*_COUNTS, _BY_TIME, *_ONE_RESULT],
+    [*_COUNTS, _BY_TIME, *_ONE_RESULT, *_WHAT_IS_USUAL],
     since="now-2d",
     until="now+7d",
     links=[range_link("Series", span) for span in SPANS],

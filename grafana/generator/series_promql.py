@@ -3,7 +3,7 @@
 Grafana adds the dashboard's filters to every selector, so all here read gauges of results.
 """
 
-from grafana.generator.promql import MEDIAN, PRESENT, newest
+from grafana.generator.promql import newest
 
 SIDECAR = "job, pod, replica, prometheus_replica, cluster"  # as in the alert rules
 _INFO_LABELS = "state, predictor, value_unit"
@@ -63,10 +63,10 @@ def drawn(name: str, *matchers: str) -> str:
     )
 
 
-def measured() -> str:
-    """What any replica read of the drawn result, up to its newest reading."""
+def over_time(name: str, *matchers: str, by: str = "") -> str:
+    """What any replica has published of the drawn result, up to its newest reading."""
     return (
-        f"max({_selected('forecast', PRESENT, MEDIAN)}\n"
+        f"max by ({by}) ({_selected(name, *matchers)}\n"
         f"  and ignoring (horizon, bound, {SIDECAR}) ({_READ_AT} + 60 >= time()\n  and {_DRAWN}))"
     )
 

@@ -30,6 +30,8 @@ def result(now, level, *, ahead=WEEK, chance=0.4, wait=None, ago=0, lag=0, state
         ("valid_until_timestamp_seconds", {}, origin + 900),
         ("peak", {"bound": "median"}, level + 20),
         ("limit", above, level + 15),
+        ("unusual_score", {}, level / 4),
+        *(("usual", {"bound": bound}, 10 * level + gap) for bound, gap in BOUNDS.items()),
         *([] if wait is None else [("time_to_limit_seconds", above, wait)]),
     ]
     for place, (seconds, value) in enumerate(zip(ahead, zigzag(level, ahead), strict=True)):
@@ -127,6 +129,18 @@ def test_the_table_and_the_counts_have_each_fresh_result_once(server):
     }
     counts = {"Results": 6, "Past a limit": 1, "Limit ahead": 2, "Stale or warming up": 3}
     assert {title: dashboard.stat(title) for title in counts} == counts
+
+
+def test_what_is_unusual_is_listed_and_drawn(server):
+    dashboard = Replay("series", server, NOW, filters={"mountpoint": "/calm"}, instance="a")
+    lines = dashboard.lines("What is usual for the time") | dashboard.lines("Unusual score")
+    assert {legend: line[NOW] for legend, line in lines.items()} == {
+        **{bound: 20 + gap for bound, gap in BOUNDS.items()},
+        **{"measured": 2, "score": 0.5, "unusual": 1},
+    }
+    assert Replay("series", server, NOW).table("What is unusual now") == {
+        ("queue",): {"Score": 1.75, "Now": 7, "Usual": 70}
+    }
 
 
 def test_without_a_sidecar_the_counts_are_unknown_and_the_old_forecast_is_dated(server):

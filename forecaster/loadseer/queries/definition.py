@@ -32,7 +32,7 @@ RESERVED_LABELS = frozenset(
 }
 _OVER_TIME = {"mean": "avg_over_time", "max": "max_over_time", "min": "min_over_time"}
 MAX_SERIES = 20_000
-IDLE_SHARE = 0.02  # of a range from 0 to a greatest value
+IDLE_SHARE = 0.05  # presets are shares, and under this their host is idle
 MOST_HORIZONS = 12  # beside the present
 ROUND_SPACINGS = (
     *(60 * minutes for minutes in (1, 2, 5, 10, 15, 20, 30)),
@@ -87,9 +87,7 @@ class Definition:
     @property
     def concern(self) -> Concern:
         """`serve` scores a series only if it has `unusual`. A backtest can score any."""
-        least, greatest = self.settings.bounds
-        idle = IDLE_SHARE * greatest if least == 0 and greatest < math.inf else 0
-        return Concern(self.settings.unusual or "both", idle)
+        return Concern(self.settings.unusual or "both", IDLE_SHARE if self.preset else 0)
 
     def judged_on(self, direction: Direction) -> Reduce:
         """A mean would hide a short peak, so only `reduce: mean` in so many words judges by it."""

@@ -28,6 +28,7 @@ SETTINGS = {
             "above": 5000,
             "horizon": "1d",
             "range": [0, None],
+            "unusual": "both",
         },
     },
 }

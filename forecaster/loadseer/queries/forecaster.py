@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loadseer.engine.engine import BATCH, Engine, SeriesOutlook
+from loadseer.engine.unusual import Judge, Judgement
 from loadseer.queries.definition import Definition
 from loadseer.queries.history import QueryPoll, ResultHistory
 from loadseer.queries.outlook import (
@@ -55,6 +56,7 @@ class QueryForecaster:
         self.is_behind = False  # the last call ran out of time
         self._predictor = predictor
         self._kept: dict[SeriesKey, _Kept] = {}
+        self._judge = Judge(definition.grid, definition.concern)
 
     def outlook(
         self, poll: QueryPoll, now: int, go_on: Callable[[int, int], bool] = lambda done, of: True
@@ -68,18 +70,32 @@ class QueryForecaster:
                 self.is_behind = True
                 break
             self._project(due[done : done + BATCH], poll)
-        results = tuple(map(self._result, poll.histories))
+        judged = self._judged(poll)
+        results = tuple(self._result(one, judged.get(one.key)) for one in poll.histories)
         return QueryOutlook(
             self.definition, now, results, poll.notices, poll.answered, poll.prometheus_up
         )
 
-    def _result(self, history: ResultHistory) -> ResultOutlook:
+    def _judged(self, poll: QueryPoll) -> dict[SeriesKey, Judgement]:
+        definition, reduce = self.definition, self.definition.reduce
+        if not definition.settings.unusual or poll.is_filling:
+            return {}
+        series = []
+        for history in poll.histories:
+            # A step that is fetched late must not break an alert's run of scores.
+            place = self._steps_end(history) - (not self._has_its_last_step(history))
+            series.append(labelled_series(definition, history, reduce, place))
+        if poll.blocks:
+            return self._judge(poll.blocks[reduce], series)
+        return self._judge(Block({one.key: one.steps[reduce] for one in poll.histories}), series)
+
+    def _result(self, history: ResultHistory, judgement: Judgement | None) -> ResultOutlook:
         definition, kept = self.definition, self._kept.get(history.key)
         valid_until = history.data_time + definition.fresh_for
         if kept:  # readings may go on while steps cannot be fetched or forecast
             patience = (definition.states.stale_steps + 1) * definition.grid.step
             valid_until = min(valid_until, kept.projection.origin + patience)
-        return ResultOutlook(history, kept and kept.projection, valid_until)
+        return ResultOutlook(history, kept and kept.projection, valid_until, judgement)
 
     def _due(self, poll: QueryPoll) -> list[ResultHistory]:
         """News first, then those whose forecast is oldest."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from loadseer.engine.limits import LIKELY
 from loadseer.engine.track_record import capacity_for
+from loadseer.engine.unusual import FEWEST_DAYS, Judgement
 from loadseer.hosts.outlook import State
 from loadseer.queries.definition import Definition
 from loadseer.queries.history import ResultHistory
@@ -65,6 +66,10 @@ class ResultOutlook:
     history: ResultHistory
     projection: Projection | None  # None until its history has come and its turn with it
     valid_until: float
+    judgement: Judgement | None = None  # of its last finished step, if the series has `unusual`
+
+    def usual(self, now: float) -> Judgement | None:
+        return None if now > self.valid_until else self.judgement
 
     def state(self, now: float) -> State:
         if now > self.valid_until:
@@ -107,6 +112,16 @@ def needed_for_a_record(grid: Grid) -> str:
         history = math.ceil(least * grid.step / unit) * unit
         return f"a history setting of {format_duration(history)} or more"
     return f"more than {format_span(FEWEST_TRIALS * grid.horizon)} of history, for two trials"
+
+
+def needed_for_a_score(grid: Grid) -> str:
+    """
+    >>> needed_for_a_score(Grid(300, 12, 288))
+    'a history setting of more than 3d'
+    """
+    if grid.capacity * grid.step <= FEWEST_DAYS * DAY:
+        return f"a history setting of more than {FEWEST_DAYS}d"
+    return f"a last step that is not ignored, and the same time on {FEWEST_DAYS} earlier days"
 
 
 def _urgency(crossing: Crossing) -> tuple[float, float]:

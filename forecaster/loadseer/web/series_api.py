@@ -1,12 +1,12 @@
 """The JSON forecasts of series. What is unknown is null."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from loadseer.engine.engine import BOUNDS
 from loadseer.queries.definition import Definition
-from loadseer.queries.outlook import ResultOutlook, needed_for_a_record
+from loadseer.queries.outlook import ResultOutlook, needed_for_a_record, needed_for_a_score
 from loadseer.text.prose import horizon_label
 from loadseer.web.json_api import failure, success
 from loadseer.web.snapshot import Snapshot
@@ -48,6 +48,7 @@ def series_response(snapshot: Snapshot, query: Mapping[str, str]) -> Response:
 
 def result_fields(definition: Definition, result: ResultOutlook, now: float) -> dict[str, Any]:
     history, projection, crossings = result.history, result.projection, result.crossings
+    usual = result.usual(now)
 
     def horizon(ahead: int) -> dict[str, object]:
         target, band = history.data_time, [history.present] * 3
@@ -87,6 +88,9 @@ def result_fields(definition: Definition, result: ResultOutlook, now: float) -> 
             for one in crossings
         ],
         "peak": projection and _by_bound(projection.peak.tolist()),
+        "usual": usual and _by_bound(list(usual.band)),
+        "unusual_score": usual and usual.score,
+        "judged": usual and {"timestamp": usual.time, "value": float(f"{usual.value:.7g}")},
         "horizons": list(map(horizon, (0, *(definition.exported_steps if projection else ())))),
         "track_record": {
             "trials": projection.trials,
@@ -95,14 +99,17 @@ def result_fields(definition: Definition, result: ResultOutlook, now: float) -> 
         }
         if projection and projection.trials
         else None,
-        "notes": [] if projection and projection.trials else [_note_on(definition, result)],
+        "notes": list(_notes(definition, result)),
     }
 
 
-def _note_on(definition: Definition, result: ResultOutlook) -> str:
+def _notes(definition: Definition, result: ResultOutlook) -> Iterator[str]:
     if not result.projection:
-        return NO_FORECAST
-    return f"It has no track record: that takes {needed_for_a_record(definition.grid)}."
+        yield NO_FORECAST
+    elif not result.projection.trials:
+        yield f"It has no track record: that takes {needed_for_a_record(definition.grid)}."
+    if definition.settings.unusual and not result.judgement:
+        yield f"It has no unusual score: that takes {needed_for_a_score(definition.grid)}."
 
 
 def _by_bound(values: list[float]) -> dict[str, float]:

@@ -24,6 +24,8 @@ SERIES_HELP = {
     "series_limit": "The value above or below which a series is past its limit.",
     "series_limit_probability": "The chance of passing the limit at some point up to the horizon.",
     "series_time_to_limit_seconds": "Time until that chance passes a half; 0 while past the limit.",
+    "series_usual": "What is usual for a series at this time, from earlier days.",
+    "series_unusual_score": "How far the last step is from what is usual; above 1 is unusual.",
     "series_info": "The predictor, the state and the unit of a series.",
     "series_data_timestamp_seconds": "The time of a series' newest reading.",
     "series_relative_error_ratio": "Recent error over that of repeating the last value.",
@@ -148,6 +150,10 @@ def _present(result: ResultOutlook, now: int) -> Iterator[Line]:
     yield "series_target_timestamp_seconds", f',horizon="0m"}} {time}'
     yield "series_data_timestamp_seconds", f"}} {time}"
     yield "series_valid_until_timestamp_seconds", f"}} {result.valid_until:.0f}"
+    if usual := result.usual(now):
+        yield "series_unusual_score", f"}} {usual.score:.7g}"
+        for bound, value in zip(BOUNDS, usual.band, strict=True):
+            yield "series_usual", f',bound="{bound}"}} {value:.7g}'
     for crossing in result.crossings:
         if not math.isnan(seconds := crossing.seconds_from(now)):
             yield (

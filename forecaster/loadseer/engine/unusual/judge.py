@@ -1,22 +1,30 @@
-"""Scores the newest finished step of live series, or every step of a history, in the same way."""
+"""Judges the newest finished step of live series, or every step of a history, in the same way."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from loadseer.engine.engine import BATCH
+from loadseer.engine.unusual import lasting, sudden
+from loadseer.engine.unusual.cases import Cases, steps_read
+from loadseer.engine.unusual.days import FEWEST_DAYS, Days
+from loadseer.engine.unusual.noise import Noise
+from loadseer.models.weights import Weights
 from loadseer.series.arrays import Floats
 from loadseer.series.block import Block
 from loadseer.series.calendar import DAY
+from loadseer.series.fingerprint import scramble
 from loadseer.series.intervals import NEVER, Intervals
 from loadseer.series.labelled import Grid, LabelledSeries, SeriesKey
 from loadseer.series.past import Past
 from loadseer.series.values import Series
 
 Side = Literal["up", "down", "both"]
+HIGHEST_SCORE = 100
+_SIGNS: dict[Side, tuple[int, ...]] = {"up": (1,), "down": (-1,), "both": (1, -1)}
+_STEPS_AT_ONCE = 2**21  # of the history that a batch of cases reads
+_DEAD = 0.1  # of the usual level
 
 
 class Concern(NamedTuple):
@@ -28,53 +36,128 @@ class Judgement(NamedTuple):
     time: int  # at which the step that was judged ends
     value: float  # of that step
     band: tuple[float, float, float]  # what is usual then: lower, median and upper
-    score: float  # above 1 is unusual
+    score: float
+    side: Literal["up", "down"] = "up"  # that has the score
+
+    @property
+    def is_unusual(self) -> bool:
+        return self.score > 1
 
 
 class Judge:
-    """Serves one grid. What it keeps between calls is only a cache."""
+    """Serves one grid. What it keeps between calls is only a cache, under each series' history."""
 
     def __init__(self, grid: Grid, concern: Concern) -> None:
-        self.grid, self.concern = grid, concern
+        self._grid = grid._replace(capacity=min(grid.capacity, steps_read(grid.step)))
+        self._concern = concern
+        self._kept: dict[SeriesKey, tuple[object, Judgement | None]] = {}
+        self._hash_weights = scramble(np.arange(self._grid.capacity)) | np.uint64(1)
 
     def __call__(
         self, block: Block, series: Sequence[LabelledSeries]
     ) -> dict[SeriesKey, Judgement]:
         """Without those whose last finished step is unknown or ignored, or that are too new."""
-        by_time, found = defaultdict(list), {}
+        step, by_time, size = self._grid.step, defaultdict(list), _batch_size(self._grid)
         for one in series:
-            time = int(one.origin // self.grid.step) * self.grid.step
-            by_time[time].append(replace(one, origin=time, tasks=None))
-        for time, alike in by_time.items():
-            for first in range(0, len(alike), BATCH):
-                batch = alike[first : first + BATCH]
-                past = Past.of(block, batch, self.grid)
-                band, scores = _judged(past, 1, self.concern)
-                for row in np.flatnonzero(np.isfinite(scores[:, 0])):
-                    value, usual = float(past.values[row, -1]), tuple(band[row, :, 0].tolist())
-                    found[batch[row].key] = Judgement(time, value, usual, float(scores[row, 0]))
-        return found
+            time = int(one.origin // step) * step
+            by_time[time].append(LabelledSeries(one.key, time, one.range, ignored=one.ignored))
+        block.place(one.key for one in series)
+        self._kept = {
+            key: kept
+            for alike in by_time.values()
+            for first in range(0, len(alike), size)
+            for key, kept in self._renewed(block, alike[first : first + size])
+        }
+        return {key: judgement for key, (_, judgement) in self._kept.items() if judgement}
+
+    def _renewed(
+        self, block: Block, batch: Sequence[LabelledSeries]
+    ) -> Iterator[tuple[SeriesKey, tuple[object, Judgement | None]]]:
+        past = Past.of(block, batch, self._grid)
+        bits, weights = past.values.view(np.uint32), self._hash_weights[-past.values.shape[1] :]
+        hashes = np.einsum("ij,j", bits, weights, dtype=np.uint64).tolist()
+        marks = [
+            (past.origin, one.range, hashed) for one, hashed in zip(batch, hashes, strict=True)
+        ]
+        kept = [self._kept.get(one.key, (None, None)) for one in batch]
+        changed = [row for row, mark in enumerate(marks) if kept[row][0] != mark]
+        if changed:
+            fresh = _newest(past.take(np.array(changed)), self._concern)
+            for row, judgement in zip(changed, fresh, strict=True):
+                kept[row] = marks[row], judgement
+        return zip((one.key for one in batch), kept, strict=True)
 
 
 def replayed_scores(
-    values: Series, grid: Grid, concern: Concern, ignored: Intervals = NEVER
+    values: Series,
+    grid: Grid,
+    concern: Concern,
+    ignored: Intervals = NEVER,
+    weights: Weights | None = None,
 ) -> Iterator[tuple[int, float]]:
     """The time and the score of each step that has one, as a `Judge` would have given it then."""
+    for cases, places in replayed_cases(values, grid, ignored):
+        scores = abs(_signed_scores(Days(cases), concern, weights))
+        for place, score in zip(places, scores.tolist(), strict=True):
+            if score >= 0:
+                yield place * grid.step, score
+
+
+def replayed_cases(
+    values: Series, grid: Grid, ignored: Intervals = NEVER
+) -> Iterator[tuple[Cases, list[int]]]:
+    """Batches of the known steps that may have enough days before them, with their places."""
+    if not values:
+        return
     series = LabelledSeries((), values.last * grid.step, ignored=ignored)
-    past = Past.of(Block({(): values}), [series], grid._replace(capacity=len(values)))
-    scores = _judged(past, len(values), concern)[1][0]
-    for column in np.flatnonzero(np.isfinite(scores)).tolist():
-        yield (values.first + column) * grid.step, float(scores[column])
+    whole = Past.of(Block({(): values}), [series], grid._replace(capacity=len(values)))
+    places = values.first + np.flatnonzero(np.isfinite(whole.values[0]))
+    places = places[places - values.first >= _too_few_steps(grid.step)]
+    if len(places):
+        cases, size = Cases.of(whole, 0 * places, places, grid.capacity), 4 * _batch_size(grid)
+        for first in range(0, len(places), size):
+            yield cases.take(slice(first, first + size)), places[first : first + size].tolist()
 
 
-def _judged(past: Past, count: int, concern: Concern) -> tuple[Floats, Floats]:
-    places = past.last_index + np.arange(1 - count, 1)
-    lags = np.rint(np.arange(1, 8) * DAY / past.step).astype(int)
-    days = np.sort(past.at(places - lags[:, None]), axis=1)
-    known = np.isfinite(days).sum(axis=1, keepdims=True)
-    band = np.take_along_axis(days, (known - 1).clip(0) * np.arange(3)[:, None] // 2, axis=1)
-    values, (lower, median, upper) = past.at(places), band.swapaxes(0, 1)
-    miss = (values - median) / (2 * (upper - lower) + 0.05 * abs(median) + 1e-30)
-    scores = {"up": miss.clip(0), "down": (-miss).clip(0), "both": abs(miss)}[concern.side]
-    scores = np.where(np.maximum(abs(values), abs(median)) < concern.idle, 0, scores.clip(0, 100))
-    return band, np.where(known[:, 0] >= 2, scores + 0 * values, np.nan)
+def _batch_size(grid: Grid) -> int:
+    return min(max(_STEPS_AT_ONCE // steps_read(grid.step), 1), 256)
+
+
+def _too_few_steps(step: int) -> int:
+    """A first cut, which spares the work. Days near a clock change are short."""
+    return (FEWEST_DAYS - 1) * DAY // step
+
+
+def _newest(past: Past, concern: Concern) -> list[Judgement | None]:
+    if past.values.shape[1] <= _too_few_steps(past.step):
+        return [None] * len(past)
+    rows = np.arange(len(past))
+    days = Days(Cases.of(past, rows, np.full_like(rows, past.last_index), past.capacity))
+    scores, time = _signed_scores(days, concern), int(past.origin)
+    with np.errstate(all="ignore"):
+        bands = past.in_range(days.band())
+    scores[~np.isfinite(bands).all(axis=1)] = np.nan
+    found = past.values[:, -1], bands, abs(scores), np.signbit(scores)
+    return [
+        Judgement(time, value, tuple(band), score, "down" if is_down else "up")
+        if score >= 0
+        else None
+        for value, band, score, is_down in zip(*(one.tolist() for one in found), strict=True)
+    ]
+
+
+@np.errstate(all="ignore")  # what is unknown, or beyond single precision, ends as NaN
+def _signed_scores(days: Days, concern: Concern, weights: Weights | None = None) -> Floats:
+    """Negative for the side below, and NaN where a case cannot be judged."""
+    noise = Noise.of(days.cases)
+    value, leaps = noise.recent[:, -1], sudden.scores(days, noise, weights)
+    sides = {
+        sign: np.fmax(lasting.scores(days, noise, sign), sign * leaps).clip(0, HIGHEST_SCORE)
+        for sign in _SIGNS[concern.side]
+    }
+    if -1 in sides:  # nothing says yet how quiet a weekend is
+        sides[-1][days.is_first_day_off & (value > _DEAD * days.middle)] = 0
+    up, down = sides.get(1, -1), sides.get(-1, -1)
+    scores = np.where(down > up, -down, up)
+    scores[np.maximum(abs(value), abs(days.middle)) < concern.idle] = 0
+    return np.where(days.are_enough & np.isfinite(value), scores, np.nan)

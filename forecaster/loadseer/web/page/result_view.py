@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from loadseer.drawing.result_chart import drawn_reduce, result_chart, what_is_drawn
-from loadseer.queries.outlook import Crossing, Projection, needed_for_a_record
+from loadseer.queries.outlook import Crossing, Projection, needed_for_a_record, needed_for_a_score
 from loadseer.queries.settings import DIRECTIONS
 from loadseer.web.json_api import find_hosts
 from loadseer.web.page import charts
@@ -32,6 +32,7 @@ def result_values(snapshot: Snapshot, entry: Entry, query: Mapping[str, str]) ->
         "data_time": history.data_time,
         "possible": POSSIBLE,
         "needed_for_a_record": needed_for_a_record(definition.grid),
+        "needed_for_a_score": needed_for_a_score(definition.grid),
         "earliest": lambda crossing: _earliest(crossing, projection),
         "band": projection and projection.bands[reduce][:, -1].tolist(),
         "ranges": ranges,

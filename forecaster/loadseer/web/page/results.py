@@ -1,4 +1,4 @@
-"""A query's result in a few words: what it is called, and how it stands to its limits."""
+"""A query's result in a few words: what it is called, and how it stands."""
 
 import math
 from dataclasses import dataclass, replace
@@ -13,18 +13,21 @@ from loadseer.queries.outlook import ResultOutlook
 from loadseer.web.page.standing import POSSIBLE
 from loadseer.web.series_api import LABEL
 
-Standing = Literal["past", "expected", "possible", "stale", "warming_up", "calm", "unrated"]
+Standing = Literal[
+    "past", "expected", "unusual", "possible", "stale", "warming_up", "calm", "unrated"
+]
 # The most urgent first.
 TITLES: dict[Standing, str] = {
     "past": "Past a limit",
     "expected": "Expected",
+    "unusual": "Unusual",
     "possible": "Possible",
     "stale": "Stale",
     "warming_up": "Warming up",
     "calm": "Calm",
     "unrated": "No limit",
 }
-URGENT: tuple[Standing, ...] = ("past", "expected", "possible")
+URGENT: tuple[Standing, ...] = ("past", "expected", "unusual", "possible")
 
 _RANKS = {standing: rank for rank, standing in enumerate(TITLES)}
 
@@ -62,6 +65,9 @@ class Entry:
             standing = "expected"
         else:
             standing = "possible" if chance >= POSSIBLE else "calm"
+        usual = result.usual(now)
+        if usual and usual.is_unusual and _RANKS[standing] > _RANKS["unusual"]:
+            standing = "unusual"
         urgency = _RANKS[standing], soonest, -round(chance, 2), distance
         return cls(definition, result, standing, urgency)
 
