@@ -5,6 +5,7 @@ handed to the code that runs live, with only what had happened by then. Exits wi
 error is over 0.8 of the requests' on any log.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -23,8 +24,9 @@ from loadseer.jobs.simulation.workload import Workload
 from loadseer.series.arrays import Floats, Ints
 
 CHOSEN_ON = ("CTC-SP2", "KTH-SP2", "SDSC-BLUE")
-OTHERS = ("CEA-Curie", "LANL-CM5", "LLNL-Thunder", "RICC")  # the other logs that have requests
+OTHERS = ("CEA-Curie", "LANL-CM5", "RICC")  # in the rest, jobs have no request or never wait
 WARM_UP = 2000  # jobs
+MAX_SCORED = 30_000  # starts a log, roughly; it takes fewer moments where the queue is long
 MAX_RATIO = 0.8
 HEADER = [
     *("Log", "Mean wait", "Error from requests", "Ours", "Ratio"),
@@ -88,6 +90,8 @@ def main(folder: Path, jobs: int, moments: int) -> None:
         if len(waits) < moments:
             return [site, "too few jobs wait", *[""] * (len(HEADER) - 2)]
         chosen = waits[np.linspace(0, len(waits) - 1, moments).astype(int)]
+        waiting = sum(((log.submit <= now) & (log.start > now)).sum() for now in log.submit[chosen])
+        chosen = chosen[:: math.ceil(waiting / MAX_SCORED)]
         found = list(errors(log, workload.cpus, chosen))
         wait, requests, ours, guessed, true = np.hstack(found).mean(axis=1)
         newest = np.mean([table[:, -1] for table in found], axis=0)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from loadseer.jobs.live.feed import Cluster, Feed
 from loadseer.jobs.live.knowledge import Knowledge
+from loadseer.jobs.live.log_file import LogFile
 from loadseer.web import jobs_api
 from loadseer.web.jobs_gauges import render_outlook, render_sources
 from loadseer_common import __version__
@@ -83,6 +84,8 @@ def serve_jobs(feed: Feed, address: str, web_config: Path | None, stop: threadin
     sys.setswitchinterval(SWITCH_INTERVAL)
     gc.freeze()  # or each full collection goes through all that was imported, and holds up answers
     service = JobsService(feed)
+    if isinstance(feed, LogFile):  # it has been read already, so the first request can be answered
+        service.refresh(feed.look())
     with WebServer(address, service.routes(), web_config, stop) as server:
         log.info("loadseer %s serves %s/", __version__, server.url)
         threading.Thread(target=service.run, args=[stop], daemon=True).start()

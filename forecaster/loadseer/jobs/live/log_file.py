@@ -45,7 +45,6 @@ class LogFile:
         self._cluster = self._read(to_the_end=True)
 
     def follow(self, stop: threading.Event) -> Iterator[Cluster]:
-        yield self._cluster
         pause = LOOK_EVERY
         while not stop.wait(pause):
             began = time.monotonic()

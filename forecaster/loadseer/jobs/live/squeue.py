@@ -28,7 +28,7 @@ _HELD = {"REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"}
 # Reasons for waiting. With any other, a job waits for a person or for something out of our sight.
 _NO_ROOM = re.compile(r"Resources|Priority|Nodes required for job .*|.*reserved for other job")
 _IN_TIME = re.compile(
-    r"|None|null|WaitingForScheduling|Prolog|Cleaning|BeginTime|Dependency|JobArrayTaskLimit"
+    r"|None|null|N/A|WaitingForScheduling|Prolog|Cleaning|BeginTime|Dependency|JobArrayTaskLimit"
 )
 _LIMITED = "(Jobs|Cpu|Node|Mem|Memory|GRES)"
 _LIMITS = {
@@ -39,7 +39,8 @@ _AFTER = re.compile(r"after(?:ok|any|corr)((?::\d+(?:_\d+|_\*)?)+)")
 
 
 def parse_queue(text: str, now: float) -> list[Listed]:
-    lines = [line for line in text.split("\n") if line.strip()]
+    # A site's wrapper may drop -h.
+    lines = [line for line in text.split("\n") if line.strip() and not line.startswith("JOBID|")]
     rows = [line.split("|", FIELDS.count("|")) for line in lines if _ROW.fullmatch(line)]
     if lines and not rows:
         raise UserError(f"squeue's answer is no list of jobs: {lines[0][:100]!r}")
@@ -95,7 +96,7 @@ def _dependencies(text: str) -> tuple[tuple[str, ...], bool, bool]:
     >>> _dependencies("afternotok:5(unfulfilled)")[2], _dependencies("(null)")
     (False, ((), False, True))
     """
-    terms = set(re.sub(r"\((unfulfilled|null)\)|N/A", "", text).split(",")) - {""}
+    terms = set(re.findall(r"(?:after|singleton|expand)[^,]*", text.replace("(unfulfilled)", "")))
     found = [_AFTER.fullmatch(term) for term in sorted(terms - {"singleton"})]
     ids = {job.removesuffix("_*") for one in found if one for job in one[1][1:].split(":")}
     return tuple(sorted(ids)), "singleton" in terms, all(found)

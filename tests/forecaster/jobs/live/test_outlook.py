@@ -166,6 +166,6 @@ def test_a_huge_array_is_counted_but_crowds_nobody_out_of_the_gauges(monkeypatch
 
 
 def test_an_answer_that_is_no_queue_is_not_taken_for_an_empty_one():
-    assert parse_queue("\n", NOW) == []
+    assert parse_queue("\n", NOW) == parse_queue("JOBID|USER\n", NOW) == []
     with pytest.raises(UserError, match="no list of jobs"):
         parse_queue("slurm_load_jobs error: Socket timed out\n", NOW)
