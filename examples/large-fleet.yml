@@ -14,7 +14,8 @@ export:
     - loadseer_overload_threshold
     - loadseer_overload_probability
     - loadseer_time_to_overload_seconds
-    # These exist only for hosts that are tuned, or are at risk.
+    # These exist only for hosts that are tuned, at risk, or newly read.
+    - loadseer_forecast_track_record_pending
     - loadseer_override_info
     - loadseer_overload_info
     - loadseer_overload_start_timestamp_seconds

@@ -6,7 +6,8 @@ import pytest
 import yaml
 
 from loadseer.app.config import Config
-from loadseer.web.gauges import HELP, PREFIX
+from loadseer.web.exposition import PREFIX
+from loadseer.web.gauges import HELP
 from loadseer.web.series_gauges import SERIES_HELP
 from tests.programs import ROOT
 

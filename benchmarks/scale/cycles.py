@@ -30,7 +30,6 @@ class _Cycle:
         self._forecaster, self._display = config.forecaster(), config.display
         keys = [series_key(one.host.key, LOAD) for one in fleet]
         fleet[:] = (replace(one, load=Series()) for one in fleet)
-        self._block.place(keys)
         fleet[:] = (
             replace(one, load=self._block[key]) for one, key in zip(fleet, keys, strict=True)
         )

@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 from grafana.generator.__main__ import dashboard_files
-from loadseer.web.gauges import HELP, PREFIX
+from loadseer.web.exposition import PREFIX
+from loadseer.web.gauges import HELP
 from loadseer.web.jobs_gauges import JOBS_HELP
 from loadseer_exporter import names
 from tests.builders import SHARED

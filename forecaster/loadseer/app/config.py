@@ -28,7 +28,8 @@ from loadseer.series.calendar import Calendar
 from loadseer.series.labelled import MAX_CAPACITY, MAX_STEP, MAX_STEPS_AHEAD, Grid
 from loadseer.text.prose import format_duration
 from loadseer.text.settings import Duration, LabelName, Section
-from loadseer.web.gauges import PER_HOST, PREFIX
+from loadseer.web.exposition import PREFIX
+from loadseer.web.gauges import PER_HOST
 from loadseer.web.snapshot import Display
 
 DEFAULT_HORIZON = 3600

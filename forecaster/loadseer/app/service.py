@@ -12,9 +12,19 @@ from typing import Any
 
 from loadseer.app.comparing import Comparer
 from loadseer.app.config import Config
-from loadseer.app.pacing import FETCH_SECONDS, SETTLE_SECONDS, due_after, next_save
+from loadseer.app.pacing import (
+    FETCH_SECONDS,
+    FIRST_FETCH_SECONDS,
+    SETTLE_SECONDS,
+    TRIAL_SECONDS,
+    due_after,
+    next_save,
+)
 from loadseer.app.series_service import SeriesService, SeriesSetup
-from loadseer.hosts.feed import Feed
+from loadseer.engine.budget import Budget
+from loadseer.engine.cache import OriginCache
+from loadseer.engine.kept_trials import load_trials, save_trials, trials_path
+from loadseer.hosts.feed import Feed, Poll
 from loadseer.hosts.placement.ranking import Reservations
 from loadseer.hosts.state import save_archive
 from loadseer.queries.outlook import QueryOutlook
@@ -22,6 +32,7 @@ from loadseer.web.gauges import render_forecasts
 from loadseer.web.routes import routes
 from loadseer.web.snapshot import Health, Snapshot
 from loadseer_common import __version__
+from loadseer_common.errors import UserError
 from loadseer_common.lifecycle import wait_for
 from loadseer_common.web import WebServer
 from loadseer_common.web_body import Chunk
@@ -52,6 +63,8 @@ class Service:
         self._forecaster = setup.config.forecaster()
         self.comparer = Comparer()
         self._lacks_comparisons = True
+        self._lacks_trials = False
+        self._load_trials()
         self._changes: list[Callable[[Setup], Setup]] = []
         self._failures = Counter({"cycle": 0, "prometheus": 0, "predictor": 0, "state": 0})
         self._next_save = -math.inf
@@ -62,6 +75,17 @@ class Service:
     @property
     def _refresh(self) -> int:
         return self._setup.config.display.refresh
+
+    @property
+    def _trials(self) -> dict[str, OriginCache]:
+        return self._forecaster.engine.trial_caches(self._forecaster.predictor)
+
+    def _load_trials(self) -> None:
+        if self._setup.state_file:
+            try:
+                load_trials(trials_path(self._setup.state_file), self._trials)
+            except UserError as error:
+                log.warning("%s. Track records are worked out anew", error)
 
     def run(self, stop: threading.Event) -> None:
         now: int | None = int(time.time())
@@ -111,15 +135,21 @@ class Service:
     def cycle(self, now: int) -> None:
         self._make_changes()
         started, display = time.monotonic(), self._setup.config.display
-        fetch_for = min(self._refresh / 3, FETCH_SECONDS)
+        is_first = not self.snapshot.outlook.hosts
+        fetch_for = min(self._refresh / 3, FIRST_FETCH_SECONDS if is_first else FETCH_SECONDS)
         poll = self._setup.feed.poll(now, lambda: time.monotonic() < started + fetch_for)
         self._failures["prometheus"] += poll.prometheus_up is False
         compared = self.comparer.results
+        self._forecaster.engine.budget = self._budget(poll, is_first)
         outlook = self._forecaster.outlook(poll.histories, now, poll.totals, poll.block, compared)
         self._failures["predictor"] += (
             self._forecaster.engine.new_failures() + self.comparer.new_failures()
         )
         self._lacks_comparisons = not any(compared)
+        lacked, self._lacks_trials = (
+            self._lacks_trials,
+            not all(host.is_record_whole for host in outlook.hosts),
+        )
         gauges = Chunk(render_forecasts(outlook, display))
 
         with self._publishing:
@@ -131,8 +161,16 @@ class Service:
             series = self.snapshot.series, self.snapshot.series_gauges
             self._publish(Snapshot(display, outlook, gauges, poll.notices, health, *series))
         self.comparer.offer(self._forecaster, poll.histories, started + self._refresh / 2)
-        if poll.histories and time.monotonic() >= self._next_save:
+        has_caught_up = lacked and not self._lacks_trials
+        if poll.histories and (has_caught_up or time.monotonic() >= self._next_save):
             self.save()
+
+    def _budget(self, poll: Poll, is_first: bool) -> Budget:
+        """Forecasts are published first. Trials made before all history is here are made again."""
+        least, most = TRIAL_SECONDS
+        if not poll.is_complete:
+            return Budget(0 if is_first else least)
+        return Budget(least if is_first else min(max(self._refresh / 3, least), most))
 
     def save(self) -> None:
         with self._saving:
@@ -141,6 +179,7 @@ class Service:
                 return
             try:
                 save_archive(path, self._setup.feed.archive())
+                save_trials(trials_path(path), self._trials)
             except OSError as error:
                 if not self._failures["state"]:
                     log.error("cannot save %s: %s; forecasts go on", path, error.strerror)
@@ -172,7 +211,7 @@ class Service:
                 self._lacks_comparisons = False
                 return int(time.time())
             if time.monotonic() >= next_look:
-                if self._has_news():
+                if self._lacks_trials or self._has_news():
                     return int(time.time())
                 next_look = time.monotonic() + look_every
         return None

@@ -284,7 +284,6 @@ class QueryRecording(Recording):
         self._blocks: dict[str, Block] = {}
         for reduce in definition.forecast_reduces:
             self._blocks[reduce] = Block({one.key: one.steps[reduce] for one in self._results})
-            self._blocks[reduce].place(one.key for one in self._results)
 
     def series(self, place: int, signal: str) -> Series:
         return self._blocks[signal][self._results[place].key]

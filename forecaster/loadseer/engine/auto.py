@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from loadseer.engine.budget import Budget
 from loadseer.engine.limits import implied_chance
 from loadseer.engine.track_record import Tracked, TrackRecord
 from loadseer.models.base import Forecast, Predictor
@@ -30,20 +31,25 @@ class Auto:
     def __init__(self, by_curve: Predictor = curve, by_tasks: Predictor = task_model) -> None:
         self._by_curve = Tracked(by_the_calendar(by_curve))
         self._by_tasks = Tracked(by_the_clock(by_tasks))
+        self.caches = self._by_curve.caches + self._by_tasks.caches
 
     def __call__(self, past: Past, steps: int) -> Forecast:
         return self.with_record(past, steps)[0]
 
-    def with_record(self, past: Past, steps: int) -> tuple[Forecast, TrackRecord]:
-        by_curve, record = self._by_curve.with_record(past, steps)
+    def with_record(
+        self, past: Past, steps: int, budget: Budget | None = None
+    ) -> tuple[Forecast, TrackRecord]:
+        by_curve, record = self._by_curve.with_record(past, steps, budget)
         bands, chance, _ = _bands(by_curve, record)
         last = np.concatenate([record.last, past.latest[:, None, None]], axis=1)
         rows = np.flatnonzero([bool(tasks) for tasks in past.tasks])
         if len(rows):
             with_tasks = past if len(rows) == len(past) else past.take(rows)
             task_bands, task_chance, task_record = _bands(
-                *self._by_tasks.with_record(with_tasks, steps)
+                *self._by_tasks.with_record(with_tasks, steps, budget)
             )
+            record.is_whole[rows] &= task_record.is_whole
+            record.actual[rows] += 0 * task_record.actual  # a trial needs both models
             weight = weight_of_curve(bands[rows], task_bands, last[rows], task_record)
             bands[rows] = task_bands + weight[:, :, None] * (bands[rows] - task_bands)
             chance[rows] = task_chance + weight[:, -1] * (chance[rows] - task_chance)

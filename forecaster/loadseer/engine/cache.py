@@ -1,11 +1,14 @@
 """What a computation would have given at past origins."""
 
+import zlib
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from loadseer.series.arrays import Floats, Ints
-from loadseer.series.fingerprint import NOTHING_KNOWN
+from loadseer.engine.budget import Budget
+from loadseer.series.arrays import Bools, Floats, Ints
+from loadseer.series.fingerprint import NOTHING_KNOWN, Hashes, fingerprints
 from loadseer.series.past import Past
 
 
@@ -18,6 +21,30 @@ def spaced_origins(last: int, spacing: int, count: int) -> Ints:
     return spacing * (last // spacing + np.arange(1 - count, 1))
 
 
+class Shelf(NamedTuple):
+    """The results at one origin. It is replaced whole, so any thread may read it."""
+
+    prints: Hashes  # in order, from NOTHING_KNOWN
+    results: Floats
+
+    @classmethod
+    def empty(cls, size: int) -> "Shelf":
+        return cls(np.array([NOTHING_KNOWN], np.uint64), np.full((1, size), np.nan, np.float32))
+
+    def places(self, prints: Hashes) -> tuple[Ints, Bools]:
+        """Where each is, and whether it is there. One that is not has the place of no result."""
+        places = self.prints.searchsorted(prints, "right") - 1
+        is_there = self.prints[places] == prints
+        return places * is_there, is_there
+
+    def with_more(self, prints: Hashes, results: Floats) -> "Shelf":
+        prints, rows = np.unique(prints, return_index=True)
+        at = self.prints.searchsorted(prints)
+        return Shelf(
+            np.insert(self.prints, at, prints), np.insert(self.results, at, results[rows], 0)
+        )
+
+
 class OriginCache:
     """Results are kept under a fingerprint of all that they were computed from.
 
@@ -25,9 +52,9 @@ class OriginCache:
     """
 
     def __init__(self, compute: Callable[[Past, int], Floats], reads_context: bool = True) -> None:
+        self.shelves: dict[int, Shelf] = {}  # by origin
         self._reads_context = reads_context
         self._compute = compute
-        self._results: dict[int, dict[int, bytes]] = {}  # by origin, then by fingerprint
 
     def __call__(
         self, past: Past, steps: int, origins: Ints, depth: int, shape: tuple[int, ...]
@@ -37,26 +64,42 @@ class OriginCache:
         Each origin sees `depth` steps. That must be less than the history holds before the oldest
         origin, or what an origin sees would shrink as the history's start moves on.
         """
-        settings = np.array(
-            [[steps, depth, past.step, past.capacity, hash(past.calendar)]], float
-        ).T
+        return self.within(Budget(), past, steps, origins, depth, shape)[0]
+
+    def within(
+        self,
+        budget: Budget,
+        past: Past,
+        steps: int,
+        origins: Ints,
+        depth: int,
+        shape: tuple[int, ...],
+    ) -> tuple[Floats, Bools]:
+        """And for each series and origin whether it is done. The rest are NaN."""
+        calendar = zlib.crc32(repr(past.calendar).encode())
+        settings = np.array([[steps, depth, past.step, past.capacity, calendar]], float).T
         tasks, cpus = (past.tasks, [past.cpus]) if self._reads_context else ((), [])
-        prints = past.fingerprinter(origins, depth, tasks, *cpus, *past.ranges.T, *settings)
-        blank = np.full(shape, np.nan, np.float32).tobytes()
-        found: list[bytes] = []
-        for origin, keys in zip(origins.tolist(), prints.T.tolist(), strict=True):
-            results = self._results.setdefault(origin, {})
-            results[NOTHING_KNOWN] = blank
-            if rows := [row for row, key in enumerate(keys) if key not in results]:
-                fresh = self._compute(past.take(np.array(rows)).earlier(origin, depth), steps)
-                for row, result in zip(rows, fresh.astype(np.float32), strict=True):
-                    results[keys[row]] = result.tobytes()
-            found.extend(results[key] for key in keys)
+        prints = fingerprints(past, origins, depth, tasks, *cpus, *past.ranges.T, *settings)
+        found = np.empty((*prints.shape, int(np.prod(shape))), np.float32)
+        done = np.empty(prints.shape, bool)
+        for column, origin in enumerate(origins.tolist()):
+            shelf, keys = self.shelves.get(origin), prints[:, column]
+            if shelf is None or shelf.results.shape[1] != found.shape[2]:
+                shelf = Shelf.empty(found.shape[2])
+            places, is_there = shelf.places(keys)
+            if not (budget.is_spent or is_there.all()):
+                rows = np.flatnonzero(~is_there)
+                with budget.spending():
+                    fresh = self._compute(past.earlier(origin, depth).take(rows), steps)
+                shelf = self.shelves[origin] = shelf.with_more(
+                    keys[rows], fresh.reshape(len(rows), -1)
+                )
+                places, is_there = shelf.places(keys)
+            found[:, column], done[:, column] = shelf.results[places], is_there
         if len(origins):
             # Keep a margin for series whose data lags.
-            self._forget_before(origins[0] - (past.last_index - origins[0]) // 4 - steps)
-        stacked = np.frombuffer(b"".join(found), np.float32)
-        return stacked.reshape(len(origins), len(past), *shape).swapaxes(0, 1)
+            self._forget_before(origins[0] - (past.last_index - origins[0]) // 8 - steps)
+        return found.reshape(*prints.shape, *shape), done
 
     def _forget_before(self, index: int) -> None:
-        self._results = {at: kept for at, kept in self._results.items() if at >= index}
+        self.shelves = {at: shelf for at, shelf in self.shelves.items() if at >= index}

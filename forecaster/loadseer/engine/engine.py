@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from loadseer.engine.budget import Budget
+from loadseer.engine.cache import OriginCache
 from loadseer.engine.limits import LimitRisk, limit_chances
 from loadseer.engine.registry import PREDICTORS, SELECTOR_MODULES
 from loadseer.models.base import Forecast
@@ -37,6 +39,7 @@ class SeriesOutlook:
     choice: str | None  # of a selector
     trial_origins: Ints  # places on the grid
     trial_bands: Floats  # origins x bounds x steps
+    is_record_whole: bool = True  # until it is, the forecast may differ a little from a replica's
 
     @property
     def median(self) -> Floats:
@@ -50,6 +53,7 @@ class Engine:
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
         self.failures: Counter[str] = Counter()  # by predictor
+        self.budget = Budget()  # for trials; a service sets a new one in each cycle
         self._reported = 0
         self._predictors = {name: make() for name, make in PREDICTORS.items()}
 
@@ -57,6 +61,10 @@ class Engine:
         """Since the last call."""
         before, self._reported = self._reported, self.failures.total()
         return self._reported - before
+
+    def trial_caches(self, predictor: str) -> dict[str, OriginCache]:
+        caches = self._predictors[predictor].caches
+        return {f"{predictor}.{number}": cache for number, cache in enumerate(caches)}
 
     def predict(self, predictor: str, past: Past) -> Forecast:
         return self._predictors[predictor](past, self.grid.steps_ahead)
@@ -72,7 +80,6 @@ class Engine:
         self, predictor: str, block: Block, series: Sequence[LabelledSeries]
     ) -> dict[SeriesKey, SeriesOutlook]:
         """Without the series that the predictor fails on."""
-        block.place(one.key for one in series)
         by_origin, found = defaultdict(list), dict[SeriesKey, SeriesOutlook]()
         for one in series:
             by_origin[one.origin].append(one)
@@ -104,13 +111,17 @@ class Engine:
         def risk(limit: float, is_past: bool, ahead: Floats) -> LimitRisk | None:
             return None if math.isnan(limit) else LimitRisk(float(limit), is_past, ahead, past.step)
 
-        forecast, record = self._predictors[predictor].with_record(past, self.grid.steps_ahead)
+        tracked = self._predictors[predictor]
+        forecast, record = tracked.with_record(past, self.grid.steps_ahead, self.budget)
         present = np.repeat(latest[:, None, None], 3, axis=1)
         bands = np.concatenate([present, forecast.band], axis=2)
         if not np.isfinite(bands).all():
             raise FloatingPointError("the forecast is not finite")
         above, below = limit_chances(past, forecast)
-        errors, coverages = record.relative_error.tolist(), record.coverage.tolist()
+        errors, coverages = np.where(
+            record.is_whole, [record.relative_error, record.coverage], np.nan
+        ).tolist()
+        trial_bands, is_whole = record.bands.astype(np.float32), record.is_whole.tolist()
         peaks, trials = forecast.highest, record.trials.tolist()
         modules = list(SELECTOR_MODULES)
         return [
@@ -125,7 +136,8 @@ class Engine:
                 coverages[row],
                 None if forecast.choice is None else modules[forecast.choice[row]],
                 record.origins,
-                record.bands[row].astype(np.float32),
+                trial_bands[row],
+                is_whole[row],
             )
             for row in range(len(past))
         ]

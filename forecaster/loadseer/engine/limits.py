@@ -24,12 +24,15 @@ class LimitRisk:
     @cached_property
     def chance(self) -> Floats:
         """Of passing it at some point up to each horizon, from now on."""
-        chance: Floats = np.maximum(np.r_[0, self.chance_ahead], self.is_past)
-        return chance
+        if self.is_past:
+            return np.ones(len(self.chance_ahead) + 1)
+        return np.concatenate(((0.0,), self.chance_ahead))
 
     @property
     def seconds_until(self) -> float:
         """Until the chance passes a half; NaN if it never does."""
+        if not self.is_past and self.chance_ahead[-1] <= LIKELY:
+            return math.nan
         likely = self.chance > LIKELY
         return float(likely.argmax() * self.step) if likely.any() else math.nan
 

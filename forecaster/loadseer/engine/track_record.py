@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from loadseer.engine.budget import Budget
 from loadseer.engine.cache import OriginCache, spaced_origins
 from loadseer.models.base import Forecast, Predictor
-from loadseer.series.arrays import Floats, Ints, ratio
+from loadseer.series.arrays import Bools, Floats, Ints, ratio
 from loadseer.series.past import Past
 
 TRIALS = 24
@@ -20,6 +21,7 @@ class TrackRecord:
     bands: Floats  # series x origins x (lower, median, upper) x steps
     actual: Floats  # series x origins x steps; NaN where it, or the value at the origin, is unknown
     last: Floats  # series x origins x 1: the value at the origin
+    is_whole: Bools  # for each series: whether no trial has had to wait
 
     @property
     def trials(self) -> Ints:
@@ -71,11 +73,15 @@ class Tracked:
     def __init__(self, predictor: Predictor) -> None:
         self._predictor = predictor
         self._cache = OriginCache(lambda *given: predictor(*given).band, predictor.reads_context)
+        self.caches = [self._cache]  # of trials
 
     def __call__(self, past: Past, steps: int) -> Forecast:
         return self._predictor(past, steps)
 
-    def with_record(self, past: Past, steps: int) -> tuple[Forecast, TrackRecord]:
+    def with_record(
+        self, past: Past, steps: int, budget: Budget | None = None
+    ) -> tuple[Forecast, TrackRecord]:
+        """Trials that do not fit in the `budget` wait for a later call."""
         spacing, count = _spacing(steps), trial_count(past.capacity, steps)
         # The last column may be a step still under way, so no trial is scored on it.
         origins = spaced_origins(past.last_index - spacing, spacing, count)
@@ -85,16 +91,19 @@ class Tracked:
         actual = past.at(origins[:, None] + np.arange(1, steps + 1))
         upcoming = origins[-1:] + spacing
         wanted = np.r_[origins, upcoming] if _has_had_its_turn(past, upcoming, steps) else origins
-        bands = self._cache(past, steps, wanted, depth, (3, steps))[:, :count]
-        record = TrackRecord(origins, bands, np.where(np.isnan(last), np.nan, actual), last)
+        bands, done = self._cache.within(budget or Budget(), past, steps, wanted, depth, (3, steps))
+        actual[np.isnan(last[:, :, 0]) | ~done[:, :count]] = np.nan
+        record = TrackRecord(origins, bands[:, :count], actual, last, done[:, :count].all(axis=1))
         return self._predictor(past, steps), record
 
 
 class Banded(Tracked):
     """A point predictor gets a band from its own recent errors."""
 
-    def with_record(self, past: Past, steps: int) -> tuple[Forecast, TrackRecord]:
-        forecast, record = super().with_record(past, steps)
+    def with_record(
+        self, past: Past, steps: int, budget: Budget | None = None
+    ) -> tuple[Forecast, TrackRecord]:
+        forecast, record = super().with_record(past, steps, budget)
         medians = np.concatenate([record.bands[:, :, 1], forecast.median[:, None]], axis=1)
         # Each trial gets the band that the trials before it would have given.
         misses = record.misses

@@ -109,8 +109,9 @@ class Archive:
     def trim(self, key: HostKey, last: int, grid: Grid) -> None:
         """Keep only the grid's capacity of steps up to `last`."""
         record, first = self.records[key], last - grid.capacity + 1
+        too_old = Intervals.of(0, first - 1)
         for asked in (record.fetched, record.partly_fetched):
-            asked |= {part: asked[part] - Intervals.of(0, first - 1) for part in PARTS}
+            asked |= {part: asked[part] - too_old for part in PARTS}
         for name in BUILT_IN:
             self.block.keep_since(series_key(key, name), first)
         readings_since = (last - min(READING_STEPS, grid.capacity)) * grid.step

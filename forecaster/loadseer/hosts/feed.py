@@ -16,6 +16,7 @@ class Poll:
     prometheus_up: bool | None = None  # None for a feed that needs no Prometheus
     totals: tuple[HostHistory, ...] | None = None  # of groups, where the hosts are not all here
     block: Block | None = None  # that holds the hosts' values, if the feed keeps them
+    is_complete: bool = True  # or older history is still being fetched
 
 
 class Feed(Protocol):

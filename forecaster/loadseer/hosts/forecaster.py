@@ -103,11 +103,11 @@ class HostForecaster:
         on_load = [found[keys[LOAD]] for found in compared if keys[LOAD] in found]
         queue = series[RUN_QUEUE].median if RUN_QUEUE in series else None
         signal = RUN_QUEUE if RUN_QUEUE in series else LOAD
-        whole_steps = np.isfinite(history.load.values).sum() - bool(history.origin % grid.step)
+        needed = states.warm_up_steps + bool(history.origin % grid.step)
         return HostOutlook(
             history,
             grid.step,
-            "ok" if whole_steps >= states.warm_up_steps else "warming_up",
+            "ok" if np.count_nonzero(np.isfinite(history.load.values)) >= needed else "warming_up",
             history.data_time + states.stale_steps * grid.step,
             series,
             running_tasks(history, grid, self.predictor),

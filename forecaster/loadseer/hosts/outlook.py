@@ -41,6 +41,11 @@ class HostOutlook:
         return self.series[LOAD]
 
     @property
+    def is_record_whole(self) -> bool:
+        """After a start, a large fleet's track records are filled in over some cycles."""
+        return all(one.is_record_whole for one in self.series.values())
+
+    @property
     def overload_signal(self) -> str:
         return RUN_QUEUE if RUN_QUEUE in self.series else LOAD
 

@@ -39,7 +39,7 @@ def from_cpu_time(idle_cpus: Amount, busy_cpus: Amount, runnable: Amount) -> Flo
     >>> float(from_cpu_time(idle_cpus=0.2, busy_cpus=0.8, runnable=3))
     0.4
     """
-    return np.asarray(np.clip(idle_cpus + busy_cpus / (1 + runnable), 0, 1))
+    return np.asarray(np.minimum(idle_cpus + busy_cpus / (1 + runnable), 1))
 
 
 def fair_share(
@@ -98,8 +98,8 @@ def unstolen(now: Conditions, cpus: Amount) -> Floats:
     >>> float(unstolen(Conditions(idle_cpus=2, stolen_cpus=0.5), cpus=4))
     0.75
     """
-    wanted = np.fmax(cpus - np.nan_to_num(now.idle_cpus), 1)
-    return np.asarray(np.clip(1 - np.nan_to_num(now.stolen_cpus) / wanted, 0, 1))
+    wanted = np.fmax(cpus - np.fmax(now.idle_cpus, 0), 1)
+    return np.asarray(np.fmax(1 - np.fmax(now.stolen_cpus, 0) / wanted, 0))
 
 
 def present_qos(now: Conditions, cpus: float) -> dict[str, float]:
@@ -113,14 +113,14 @@ def present_qos(now: Conditions, cpus: float) -> dict[str, float]:
         "cpu_time": from_cpu_time(now.idle_cpus, busy_cpus, now.runnable),
         "fair_share": np.minimum(now.fair_share, 1) * unstolen(now, cpus),
     }
-    return {model: float(qos) for model, qos in by_model.items() if np.isfinite(qos)}
+    return {model: float(qos) for model, qos in by_model.items() if math.isfinite(qos)}
 
 
 def expected_qos(
     load: Floats, run_queue: Floats | None, now: Conditions, cpus: float
 ) -> dict[str, Floats]:
     """At each horizon, by each model that the forecasts allow, the most trusted first."""
-    if np.isnan(cpus):
+    if math.isnan(cpus):
         return {}
     by_model = {}
     if run_queue is not None:

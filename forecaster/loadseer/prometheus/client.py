@@ -1,26 +1,22 @@
 """The HTTP API: requests, their answers as arrays, and failures in words."""
 
-import json
 import re
 import time
 from collections.abc import Mapping
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import requests
 import urllib3
 
 from loadseer.prometheus.connection import Connection
 from loadseer.prometheus.credentials import Credentials, without_password
+from loadseer.prometheus.decoding import Labels, Result, decode, labels_of, packed
 from loadseer.prometheus.exchange import BoundedSession, OversizeError
-from loadseer.series.arrays import Floats
 from loadseer_common import __version__
 from loadseer_common.errors import UserError
 
 MAX_ANSWER_BYTES = 2**28
 LONGEST_WAIT_SECONDS = 300  # whatever Retry-After says
-Labels = dict[str, str]
 
 # Back ends word their limits in many ways, and give them the status of any bad query.
 _LIMIT_WORDS = re.compile(r"exceed|too (many|large|long|big)|limit|maximum", re.IGNORECASE)
@@ -41,12 +37,6 @@ class TooBigError(PrometheusError):
 
 class QueryError(PrometheusError):
     """The server is well, but the query is not."""
-
-
-class Result(NamedTuple):
-    labels: Labels
-    times: Floats
-    values: Floats
 
 
 class Client:
@@ -81,7 +71,7 @@ class Client:
         if kind != "scalar":
             return "vector", [result for result in self._series_in(data) if len(result.values)]
         try:
-            return kind, [_pack({"metric": {}, "value": data["result"]})]
+            return kind, [packed({"metric": {}, "value": data["result"]})]
         except (KeyError, TypeError, ValueError):
             raise self._not_prometheus() from None
 
@@ -95,7 +85,7 @@ class Client:
         """The label sets that the index has for a stretch of time, and maybe some more."""
         found = self._ask("series", {"match[]": selector, "start": start, "end": end})
         try:
-            return [_labels(labels) for labels in found]
+            return [labels_of(labels) for labels in found]
         except (AttributeError, TypeError):
             raise self._not_prometheus() from None
 
@@ -127,8 +117,8 @@ class Client:
                 error if isinstance(error, PrometheusError) else PrometheusError(error)
             ) from None
         try:
-            answer = json.loads(body, object_hook=_pack)
-        except (ValueError, TypeError, AttributeError, RecursionError, OverflowError):
+            answer = decode(body)
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError):
             answer = None
         if not isinstance(answer, dict) or answer.get("status") not in ("success", "error"):
             answer = None
@@ -222,23 +212,6 @@ class Client:
             f"{self.url}/api/v1/ does not answer as Prometheus does; give the server's base URL, "
             "with its path prefix if it has one, such as http://localhost:9090"
         )
-
-
-def _pack(found: dict[str, Any]) -> Any:
-    """Turn each series into arrays as soon as it is parsed: as lists, it is ten times the size."""
-    if not isinstance(found.get("metric"), dict):
-        return found
-    pairs = [found["value"]] if "value" in found else found.get("values", [])
-    points = np.fromiter(map(float, chain.from_iterable(pairs)), float).reshape(len(pairs), 2)
-    return Result(_labels(found["metric"]), points[:, 0], points[:, 1])
-
-
-def _labels(metric: Mapping[str, str]) -> Labels:
-    return {
-        name: value.encode(errors="replace").decode()
-        for name, value in metric.items()
-        if name != "__name__"
-    }
 
 
 def _retry_after(response: requests.Response) -> float:

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from loadseer.prometheus.client import Client, PrometheusError, QueryError, Result
+from loadseer.prometheus.client import Client, PrometheusError, QueryError
+from loadseer.prometheus.decoding import Result
 from loadseer.prometheus.marks import NO_MARKS, Marks
 from loadseer.prometheus.ranges import BoundedClient
 from loadseer.series.intervals import NEVER, Intervals

@@ -106,13 +106,16 @@ def _unquoted(text: str) -> str:
     return str(ast.literal_eval(text)) if text[0] in "'\"" else text.strip("`")
 
 
+_AS_LITERALS = str.maketrans({char: "\\" + char for char in "\\.+*?()|[]{}^$"})
+
+
 def one_of(label: str, values: Collection[str]) -> str:
     r"""A matcher for exactly these values, whatever characters they hold.
 
     >>> print(one_of("instance", ["a.b:80", 'say "$x|y"']))
     instance=~"a\\.b:80|say \"\\$x\\|y\""
     """
-    literals = (re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", value) for value in sorted(values))
+    literals = (value.translate(_AS_LITERALS) for value in sorted(values))
     return str(Matcher(label, "=~", "|".join(literals)))
 
 

@@ -4,7 +4,8 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from loadseer.prometheus.client import Client, PrometheusError, Result, TooBigError
+from loadseer.prometheus.client import Client, PrometheusError, TooBigError
+from loadseer.prometheus.decoding import Result
 
 # Limits on one request. Some back ends run out of memory rather than refuse.
 MAX_HOSTS = 128

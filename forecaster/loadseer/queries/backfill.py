@@ -7,7 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from loadseer.prometheus.client import Client, Result
+from loadseer.prometheus.client import Client
+from loadseer.prometheus.decoding import Result
 from loadseer.prometheus.ranges import MAX_HOSTS, MAX_RAW_SAMPLES, SCRAPE_SECONDS, BoundedClient
 from loadseer.queries.archive import Part, QueryArchive, ResultRecord
 from loadseer.queries.definition import Definition, Labels

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from loadseer.prometheus.client import Client, PrometheusError, Result
+from loadseer.prometheus.client import Client, PrometheusError
+from loadseer.prometheus.decoding import Result
 from loadseer.prometheus.diagnosis import Finding
 from loadseer.prometheus.promql import code_of
 from loadseer.prometheus.ranges import BoundedClient

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from loadseer.prometheus.client import Client, QueryError, Result
+from loadseer.prometheus.client import Client, QueryError
+from loadseer.prometheus.decoding import Result
 from loadseer.queries.definition import Definition, Labels
 from loadseer.queries.history import describe
 from loadseer.queries.settings import Direction

@@ -1,19 +1,24 @@
 """Numbers that change whenever a stretch of history does, so that results can be cached by them.
 
-A fingerprint is a sum of one term for each fact, so any stretch costs one subtraction.
+A fingerprint is a sum of one term for each fact, so any stretch costs one subtraction. It is the
+same in every process.
 """
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from loadseer.series.arrays import Floats, Ints
+from loadseer.series.past import Past
 from loadseer.series.tasks import Tasks
 
 Hashes = NDArray[np.uint64]
 NOTHING_KNOWN = 0
+_ROWS_IN_CACHE = 4  # of the processor
 
 
 def scramble(*columns: NDArray[Any]) -> Hashes:
@@ -29,53 +34,59 @@ def scramble(*columns: NDArray[Any]) -> Hashes:
 
 
 def kind_hashes(tasks: Tasks) -> Hashes:
-    """For each run, a hash of its kind. It holds only within this process."""
-    return scramble(np.array([hash(kind) for kind in tasks.kinds], float))[tasks.kind]
+    """For each run, a hash of its kind."""
+    texts = map(str.encode, map("\0".join, tasks.kinds), repeat("utf-8"), repeat("replace"))
+    return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64)[tasks.kind]
 
 
-class Fingerprinter:
-    def __init__(self, values: Floats, first_index: int, step: int) -> None:
-        self._first_index = first_index
-        self._step = step
-        self._sums = np.zeros((len(values), values.shape[1] + 1), np.uint64)
-        terms = self._sums[:, 1:]
-        terms[:] = np.asarray(values, np.float32).view(np.uint32)
-        terms += np.uint64(1)  # a zero is a fact too
-        terms[np.isnan(values)] = 0
-        terms *= scramble(first_index + np.arange(values.shape[1])) | np.uint64(1)
-        np.cumsum(terms, axis=1, out=terms)
+def fingerprints(
+    past: Past, origins: Ints, depth: int, watched: Sequence[Tasks | None], *settings: Floats
+) -> Hashes:
+    """Series x origins: the `depth` steps up to each origin, with any tasks and settings."""
+    of_values = _of_values(past, origins, depth)
+    prints = of_values + scramble(*settings)[:, None]
+    for row, tasks in enumerate(watched):
+        if tasks is not None:
+            prints[row] += _of_tasks(tasks, origins * past.step, depth * past.step, past.step)
+    return np.where(of_values == 0, np.uint64(NOTHING_KNOWN), prints)
 
-    def __call__(
-        self, indices: Ints, depth: int, watched: Sequence[Tasks | None], *settings: Floats
-    ) -> Hashes:
-        """Series x origins: the `depth` steps up to each origin, with any tasks and settings."""
-        stops = indices - self._first_index + 1
-        of_values = self._sums.take(stops, 1, mode="clip") - self._sums.take(
-            stops - depth, 1, mode="clip"
-        )
-        prints = of_values + scramble(*settings)[:, None]
-        for row, tasks in enumerate(watched):
-            if tasks is not None:
-                prints[row] += self._of_tasks(tasks, indices * self._step, depth * self._step)
-        return np.where(of_values == 0, np.uint64(NOTHING_KNOWN), prints)
 
-    def _of_tasks(self, tasks: Tasks, times: Ints, span: int) -> Hashes:
-        runs = scramble(tasks.start, tasks.seen) + kind_hashes(tasks)
-        ends = scramble(tasks.start, tasks.end, tasks.cores, tasks.cpu_seconds)
-        readings = tasks.readings
-        read = scramble(readings["time"], readings["cpu_seconds"], readings["cores"])
-        # A run without readings, as from a file, shows its cores from the start.
-        unread = np.bincount(readings["run"], minlength=len(tasks)) == 0
-        running = np.where(unread, scramble(tasks.start, tasks.cores), np.uint64(0))
-        prints: Hashes = (
-            _sums_until(tasks.seen, runs + running, times)
-            + _sums_until(tasks.end, ends - running, times)
-            - _sums_until(tasks.end, runs + ends, times - span)
-            + _sums_until(readings["time"], read, times)
-            - _sums_until(readings["time"], read, times - self._step)
-            + np.uint64(1)  # watching no tasks differs from not watching
-        )
-        return prints
+def _of_values(past: Past, origins: Ints, depth: int) -> Hashes:
+    stops = origins - past.first_index + 1
+    ends = np.stack([stops - depth, stops]).clip(0, past.values.shape[1])
+    edges, places = np.unique(ends, return_inverse=True)
+    sums = np.zeros((len(past), max(len(edges), 1)), np.uint64)
+    if len(edges) > 1:
+        values = np.asarray(past.values[:, edges[0] : edges[-1]], np.float32)
+        weights = scramble(past.first_index + np.arange(edges[0], edges[-1])) | np.uint64(1)
+        for first in range(0, len(past), _ROWS_IN_CACHE):
+            rows = slice(first, first + _ROWS_IN_CACHE)
+            terms = (~values[rows].view(np.uint32)).astype(np.uint64)  # a zero is a fact too
+            if (unknown := np.isnan(values[rows])).any():
+                terms[unknown] = 0
+            terms *= weights
+            sums[rows, 1:] = np.add.reduceat(terms, edges[:-1] - edges[0], axis=1)
+    starts, stops = np.moveaxis(sums.cumsum(axis=1)[:, places.reshape(ends.shape)], 1, 0)
+    return np.asarray(stops - starts)
+
+
+def _of_tasks(tasks: Tasks, times: Ints, span: int, step: int) -> Hashes:
+    runs = scramble(tasks.start, tasks.seen) + kind_hashes(tasks)
+    ends = scramble(tasks.start, tasks.end, tasks.cores, tasks.cpu_seconds)
+    readings = tasks.readings
+    read = scramble(readings["time"], readings["cpu_seconds"], readings["cores"])
+    # A run without readings, as from a file, shows its cores from the start.
+    unread = np.bincount(readings["run"], minlength=len(tasks)) == 0
+    running = np.where(unread, scramble(tasks.start, tasks.cores), np.uint64(0))
+    prints: Hashes = (
+        _sums_until(tasks.seen, runs + running, times)
+        + _sums_until(tasks.end, ends - running, times)
+        - _sums_until(tasks.end, runs + ends, times - span)
+        + _sums_until(readings["time"], read, times)
+        - _sums_until(readings["time"], read, times - step)
+        + np.uint64(1)  # watching no tasks differs from not watching
+    )
+    return prints
 
 
 def _sums_until(times: Floats, terms: Hashes, limits: Ints) -> Hashes:

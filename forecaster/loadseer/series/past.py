@@ -10,7 +10,6 @@ import numpy as np
 from loadseer.series.arrays import Floats, Ints
 from loadseer.series.block import Block
 from loadseer.series.calendar import PLAIN, Calendar
-from loadseer.series.fingerprint import Fingerprinter
 from loadseer.series.ignored import tasks_outside, touched
 from loadseer.series.labelled import Grid, LabelledSeries
 from loadseer.series.tasks import Tasks
@@ -73,10 +72,6 @@ class Past:
         for row in np.flatnonzero(np.isnan(latest)):
             latest[row] = self.values[row, -1 - np.isfinite(self.values[row, ::-1]).argmax()]
         return latest
-
-    @cached_property
-    def fingerprinter(self) -> Fingerprinter:
-        return Fingerprinter(self.values, self.first_index, self.step)
 
     def at(self, indices: Ints) -> Floats:
         """Each series' values at some places on the grid, NaN outside its history."""

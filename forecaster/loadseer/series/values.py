@@ -1,5 +1,6 @@
 """The values of one series, on the grid of steps since 1970."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -50,13 +51,16 @@ class Series:
 
     def window(self, first: int, last: int) -> Floats:
         """The values from `first` to `last`, NaN where there are none."""
-        window = np.full(last - first + 1, np.nan, np.float32)
-        start, stop = max(first, self.first), min(last, self.last) + 1
-        if start < stop:
-            window[start - first : stop - first] = self.values[
-                start - self.first : stop - self.first
-            ]
+        window = np.empty(last - first + 1, np.float32)
+        self.copy_into(window, first)
         return window
+
+    def copy_into(self, cells: Floats, first: int) -> None:
+        """Fill them with the values from `first` on, and NaN where there are none."""
+        start = max(self.first - first, 0)
+        part = self.values[max(first - self.first, 0) :][: max(len(cells) - start, 0)]
+        stop = start + len(part)
+        cells[:start], cells[start:stop], cells[stop:] = np.nan, part, np.nan
 
     def merged(self, newer: "Series") -> "Series":
         """Both series in one; where both know a step, `newer` is right."""
@@ -70,6 +74,8 @@ class Series:
         """A part of it, which shares its memory."""
         skipped = max(first - self.first, 0)
         part = self.values[skipped : max(last + 1 - self.first, 0)]
+        if len(part) and math.isfinite(part[0]) and math.isfinite(part[-1]):
+            return Series(self.first + skipped, part)
         known = np.isfinite(part)
         if not known.any():
             return Series()

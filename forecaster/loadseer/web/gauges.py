@@ -1,23 +1,18 @@
 """The outlook as Prometheus gauges, named without their prefix. What is unknown is left out."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-
-from prometheus_client import Metric, generate_latest
-from prometheus_client.registry import Collector
 
 from loadseer.engine.engine import BOUNDS, SeriesOutlook
 from loadseer.engine.registry import SELECTOR_MODULES
 from loadseer.hosts.episode import Episode
 from loadseer.hosts.outlook import STATES, FleetOutlook, GroupOutlook, HostOutlook
 from loadseer.series.tasks import TaskKind
+from loadseer.web.exposition import PREFIX, Exposition, Sample
 from loadseer.web.series_gauges import SERIES_HELP
 from loadseer.web.snapshot import Display, Snapshot
 from loadseer_common import __version__
-
-PREFIX = "loadseer_"
 
 PER_HOST = {
     "forecast_load": "Forecast load average: its 10th, 50th and 90th percentile.",
@@ -45,6 +40,7 @@ PER_HOST = {
     "unusual_score": "How far the load is from what is usual; above 1 is unusual.",
     "forecast_relative_error_ratio": "Recent error over that of repeating the last value.",
     "forecast_coverage_ratio": "The share of recent values that fell inside the band.",
+    "forecast_track_record_pending": "1 while a host's track record is filled in after a start.",
     "predictor_relative_error_ratio": "Each predictor's recent error on load, over LAST's.",
     "selector_choice": "1 for the module that nn_selector picked.",
     "forecast_task_end_timestamp_seconds": "When one of the busiest tasks is expected to end.",
@@ -74,14 +70,22 @@ HELP = {
     "failures_total": "Failures of the forecaster, by stage.",
 }
 
-Labels = Mapping[str, str]
-Sample = tuple[str, Labels, float]
-
 TASKS_EXPORTED = 5  # of each host
 
 
 def render_forecasts(outlook: FleetOutlook, display: Display) -> bytes:
-    return _render(_fleet_samples(outlook, display))
+    every, text = display.spacing // display.grid.step, Exposition(HELP)
+    horizons = dict(list(enumerate(display.horizons))[::every])
+    wanted = {name.removeprefix(PREFIX) for name in display.gauges}
+    for host in outlook.hosts:
+        samples = (one for one in _host_samples(host, horizons) if one[0] in wanted)
+        text.add(display.host_labels(host.history.host), samples)
+    for group in outlook.groups:
+        of_group = _group_samples(group, horizons, display.grid.step)
+        text.add(
+            {"group": group.name}, ((f"group_{name}", own, value) for name, own, value in of_group)
+        )
+    return text.encoded()
 
 
 def render_status(snapshot: Snapshot) -> bytes:
@@ -105,21 +109,9 @@ def render_status(snapshot: Snapshot) -> bytes:
         ),
         *(("failures_total", {"stage": stage}, n) for stage, n in health.failures.items()),
     ]
-    return _render(samples)
-
-
-def _fleet_samples(outlook: FleetOutlook, display: Display) -> Iterator[Sample]:
-    every = display.spacing // display.grid.step
-    horizons = dict(list(enumerate(display.horizons))[::every])
-    wanted = {name.removeprefix(PREFIX) for name in display.gauges}
-    for host in outlook.hosts:
-        labels = display.host_labels(host.history.host)
-        for name, own_labels, value in _host_samples(host, horizons):
-            if name in wanted:
-                yield name, {**labels, **own_labels}, value
-    for group in outlook.groups:
-        for name, own_labels, value in _group_samples(group, horizons, display.grid.step):
-            yield f"group_{name}", {"group": group.name, **own_labels}, value
+    text = Exposition(HELP)
+    text.add({}, samples)
+    return text.encoded()
 
 
 def _group_samples(group: GroupOutlook, horizons: Mapping[int, str], step: int) -> Iterator[Sample]:
@@ -143,6 +135,8 @@ def _host_samples(outlook: HostOutlook, horizons: Mapping[int, str]) -> Iterator
     yield "forecast_info", info, 1
     yield "forecast_data_timestamp_seconds", {}, history.data_time
     yield "forecast_tasks_known", {}, history.tasks is not None
+    if not outlook.is_record_whole:
+        yield "forecast_track_record_pending", {}, 1
     yield from _targets(history.origin, horizons, outlook.step)
     for signal, forecast in outlook.series.items():
         yield from _band(f"forecast_{signal}", forecast, horizons)
@@ -213,19 +207,3 @@ def _band(name: str, forecast: SeriesOutlook, horizons: Mapping[int, str]) -> It
 def _targets(origin: float, horizons: Mapping[int, str], step: int) -> Iterator[Sample]:
     for ahead, horizon in horizons.items():
         yield "forecast_target_timestamp_seconds", {"horizon": horizon}, origin + ahead * step
-
-
-class _Families(Collector, dict[str, Metric]):
-    def collect(self) -> Iterable[Metric]:
-        return self.values()
-
-
-def _render(samples: Iterable[Sample]) -> bytes:
-    families = _Families()
-    for name, labels, value in samples:
-        if math.isfinite(value):
-            if name not in families:
-                kind = "counter" if name.endswith("_total") else "gauge"
-                families[name] = Metric(PREFIX + name.removesuffix("_total"), HELP[name], kind)
-            families[name].add_sample(PREFIX + name, dict(labels), float(value))
-    return generate_latest(families)

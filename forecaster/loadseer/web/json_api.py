@@ -18,6 +18,7 @@ NO_TASKS = (
     "This host's tasks are not watched, so the forecast has only its curve to go on, and "
     "process_search and runtime fall back to similarity. loadseer-exporter provides tasks."
 )
+FILLING = "This host's track record is still being filled in, so its forecast may change a little."
 
 
 def success(data: object, **more: object) -> Response:
@@ -158,7 +159,11 @@ def _forecast(outlook: HostOutlook, display: Display) -> dict[str, Any]:
             for ahead, horizon in enumerate(display.horizons)
         ],
         "track_record": {
-            signal: {"relative_error": forecast.relative_error, "coverage": forecast.coverage}
+            signal: {
+                "relative_error": forecast.relative_error,
+                "coverage": forecast.coverage,
+                "complete": forecast.is_record_whole,
+            }
             for signal, forecast in outlook.series.items()
         },
         "tasks": tasks
@@ -173,5 +178,5 @@ def _forecast(outlook: HostOutlook, display: Display) -> dict[str, Any]:
             }
             for task in tasks
         ],
-        "notes": [NO_TASKS] if tasks is None else [],
+        "notes": [NO_TASKS] * (tasks is None) + [FILLING] * (not outlook.is_record_whole),
     }

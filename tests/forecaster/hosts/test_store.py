@@ -58,7 +58,7 @@ def test_what_one_part_lacks_is_not_stored_as_fetched(path):
     archive, last = example(), NOW // STEP
     archive.records[DB.key].fetched["tasks"] -= Intervals.of(last - 20, last - 10)
     save_archive(path, archive)
-    assert load_archive(path).records[DB.key].fetched["load"] == Intervals.of(last - 287, last - 21)
+    assert load_archive(path).records[DB.key].fetched == archive.records[DB.key].fetched
 
 
 def test_a_newer_format_is_left_untouched(path, monkeypatch):

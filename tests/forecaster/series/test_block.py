@@ -60,11 +60,20 @@ def test_a_block_holds_what_was_written_wherever_it_has_to_grow(actions):
 
 def test_a_cycles_writes_do_not_move_the_values():
     block = Block({key: Series.of(0, np.ones(1000)) for key in "ab"})
-    block.place("ab")
+    block.write("a", Series.of(999, np.ones(1)))
     before = block["a"].values
     block.write("a", Series.of(1000, np.ones(5)))
     assert np.shares_memory(before, block["a"].values)
-    assert block["a"].values.base is block["b"].values.base
+
+
+def test_a_fleets_rows_are_made_anew_in_different_cycles():
+    block, moved = Block(), []
+    for place in range(2 * block_module.SPARE_STEPS):
+        before = [block[key].values for key in range(60)]
+        for key in range(60):
+            block.write(key, Series.of(place, np.ones(1)))
+        moved.append(sum(block[key].values.base is not old.base for key, old in enumerate(before)))
+    assert 0 < max(moved[1:]) < 15
 
 
 def test_what_a_snapshot_holds_never_shows_another_series():

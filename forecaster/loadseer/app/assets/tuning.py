@@ -6,7 +6,8 @@ from collections.abc import Callable
 from loadseer.app.config import Config
 from loadseer.hosts.settings import Overload, Override
 from loadseer.prometheus.promql import Matcher
-from loadseer.web.gauges import FOR_ALERTS, PREFIX
+from loadseer.web.exposition import PREFIX
+from loadseer.web.gauges import FOR_ALERTS
 
 OFF = "instance:loadseer_alerts:off"
 EXPORTERS_OFF = "exporter:loadseer_alerts:off"

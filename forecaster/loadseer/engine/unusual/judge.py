@@ -61,7 +61,6 @@ class Judge:
         for one in series:
             time = int(one.origin // step) * step
             by_time[time].append(LabelledSeries(one.key, time, one.range, ignored=one.ignored))
-        block.place(one.key for one in series)
         self._kept = {
             key: kept
             for alike in by_time.values()

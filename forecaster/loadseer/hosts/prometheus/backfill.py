@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 
 from loadseer.hosts.archive import PARTS, TASKS, Archive, Record
-from loadseer.hosts.host import LOAD, HostKey
+from loadseer.hosts.host import LOAD, RUN_QUEUE, HostKey
 from loadseer.hosts.prometheus.fetcher import USUAL_CPUS, Fetcher
 from loadseer.hosts.prometheus.joining import Machine
 from loadseer.prometheus.ranges import MAX_HOSTS
@@ -18,12 +18,19 @@ OLDER_STEPS = 2016  # in each later round, or fewer for hosts with many CPUs
 OVERLAP_STEPS = 2  # asked for again, in case samples arrived late
 LONGEST_GAP_STEPS = 288  # a longer one is fetched as older history is, after the first forecasts
 LONGEST_REOPEN_SECONDS = 3600
+# The run queue costs Prometheus two series for each CPU. The forecast, its trials and the search
+# for a routine read no more of it than the longer of these.
+READ_SECONDS, READ_STEPS = 40 * 86400, 3000
 
 Machines = Mapping[HostKey, Machine]
 
 
 class Backfill:
-    def __init__(self, fetcher: Fetcher, grid: Grid, archive: Archive) -> None:
+    def __init__(
+        self, fetcher: Fetcher, grid: Grid, archive: Archive, only_what_is_read: bool = False
+    ) -> None:
+        read = max(READ_SECONDS // grid.step, READ_STEPS) if only_what_is_read else grid.capacity
+        self._depths = dict.fromkeys(PARTS, grid.capacity) | {RUN_QUEUE: min(read, grid.capacity)}
         self.archive = archive
         self._records = archive.records
         self._fetcher = fetcher
@@ -68,18 +75,23 @@ class Backfill:
             if machine.live and last - first > LONGEST_GAP_STEPS:
                 newest, first = first - 1, last + 1 - FIRST_STEPS
             record.fetched[part] &= Intervals.of(0, newest)
-            plans[part, max(first, self._oldest(last))].append(machine)
+            plans[part, max(first, self._oldest(last, part))].append(machine)
         for (part, first), alike in plans.items():
             self._fetch(part, alike, first, last)
         for key, record in self._records.items():
             record.reporting = key in machines and machines[key].live
 
     def fetch_older(self, machines: Machines, last: int) -> Iterator[int]:
-        """Each turn makes one round of requests, and yields the steps of parts that it covered."""
+        """Each turn makes one round of requests, and yields the steps of parts that it covered.
+
+        The run queue comes last, since it costs the most.
+        """
         while gaps := self.newest_gaps(machines, last):
+            cheap = {of: gap for of, gap in gaps.items() if of[1] != RUN_QUEUE}
+            gaps, cpus = (cheap, USUAL_CPUS) if cheap else (gaps, self._mean_cpus(machines))
             stop = max(end for _, end in gaps.values())
             behind = {of: start for of, (start, end) in gaps.items() if end == stop}
-            steps = math.ceil(OLDER_STEPS * min(USUAL_CPUS / self._mean_cpus(machines), 1))
+            steps = math.ceil(OLDER_STEPS * min(USUAL_CPUS / cpus, 1))
             first = max(stop + 1 - steps, min(behind.values()))
             hosts = list(dict.fromkeys(key for key, _ in behind))
             for skipped in range(0, len(hosts), MAX_HOSTS):
@@ -94,10 +106,10 @@ class Backfill:
         self, machines: Machines, last: int
     ) -> dict[tuple[HostKey, str], tuple[int, int]]:
         """For each part of each host that has not been asked for in full."""
-        wanted, gaps = Intervals.of(self._oldest(last), last), {}
+        wanted, gaps = {part: Intervals.of(self._oldest(last, part), last) for part in PARTS}, {}
         for key, part in product(machines, PARTS):
             record = self._records[key]
-            if missing := wanted - record.fetched[part] - record.partly_fetched[part]:
+            if missing := wanted[part] - record.fetched[part] - record.partly_fetched[part]:
                 gaps[key, part] = missing.spans[-1]
         return gaps
 
@@ -121,8 +133,8 @@ class Backfill:
             if record.partly_fetched[part]:
                 record.partly_fetched[part] &= within
 
-    def _oldest(self, last: int) -> int:
-        return max(last - self._grid.capacity + 1, 1)
+    def _oldest(self, last: int, part: str) -> int:
+        return max(last - self._depths[part] + 1, 1)
 
     def _mean_cpus(self, keys: Iterable[HostKey]) -> float:
         counts = [cpus for key in keys if (cpus := self._records[key].cpus) > 0]

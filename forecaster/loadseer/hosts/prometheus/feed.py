@@ -65,7 +65,7 @@ class PrometheusFeed:
         self._ignoring = ignoring
         self._directory = Directory(client, selection, grid)
         self._fetcher = Fetcher(client, selection, grid.step)
-        self._backfill = Backfill(self._fetcher, grid, archive)
+        self._backfill = Backfill(self._fetcher, grid, archive, only_what_is_read=True)
         for key, record in dict(archive.records).items():
             if not shard.keeps(record.host, rules.groups):
                 archive.remove(key)
@@ -121,7 +121,10 @@ class PrometheusFeed:
         hosts = tuple(history for history in found if not is_total(history.host))
         totals = tuple(history for history in found if is_total(history.host))
         of_shard = totals if self._shard.count > 1 else None
-        return Poll(hosts, tuple(notices), prometheus_up, of_shard, self._archive.block)
+        is_complete = not (prometheus_up and self._has_more_to_fetch)
+        return Poll(
+            hosts, tuple(notices), prometheus_up, of_shard, self._archive.block, is_complete
+        )
 
     def _poll(self, now: int, time_is_left: Callable[[], bool]) -> Poll:
         backfill, last = self._backfill, now // self._grid.step

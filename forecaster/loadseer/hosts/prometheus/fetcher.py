@@ -14,7 +14,8 @@ from loadseer.hosts.prometheus.joining import Machine
 from loadseer.hosts.prometheus.queries import TASK_METRICS, ExporterQueries, queries_of
 from loadseer.hosts.prometheus.targets import Target
 from loadseer.hosts.settings import HostSelection
-from loadseer.prometheus.client import Client, PrometheusError, Result
+from loadseer.prometheus.client import Client, PrometheusError
+from loadseer.prometheus.decoding import Result
 from loadseer.prometheus.ranges import BoundedClient
 from loadseer.series.arrays import Floats
 from loadseer.series.task_log import SIGHTING, TaskLog, TaskSeries
@@ -101,7 +102,9 @@ class Fetcher:
         return newest
 
     def _series(self, result: Result, ends: range) -> Series:
-        step = self._step
+        step, (_, times, values) = self._step, result
+        if len(times) == len(ends) and times.tolist() == list(ends):  # as nearly always
+            return Series.of(math.ceil(ends[0] / step), values, NOT_NEGATIVE)
         # A back end that aligns, or is wrong, may answer for other times.
         asked = (result.times > ends[0] - step) & (result.times <= ends[-1])
         places = np.ceil(result.times[asked] / step).astype(int)

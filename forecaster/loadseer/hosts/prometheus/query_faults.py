@@ -8,7 +8,8 @@ from loadseer.hosts.prometheus.joining import Machine
 from loadseer.hosts.prometheus.queries import queries_of
 from loadseer.hosts.prometheus.targets import Target
 from loadseer.hosts.settings import HostSelection
-from loadseer.prometheus.client import Client, Labels
+from loadseer.prometheus.client import Client
+from loadseer.prometheus.decoding import Labels
 
 HOSTS_TRIED = 8
 ONE_FOR_EACH_HOST = ("load", "run_queue", "cpus")

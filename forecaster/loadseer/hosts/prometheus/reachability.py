@@ -7,7 +7,8 @@ from loadseer.hosts.host import HostKey, Reach
 from loadseer.hosts.prometheus.joining import Machine
 from loadseer.hosts.prometheus.targets import Target
 from loadseer.hosts.settings import HostSelection
-from loadseer.prometheus.client import Client, Labels
+from loadseer.prometheus.client import Client
+from loadseer.prometheus.decoding import Labels
 
 
 def failed_scrapes(client: Client, selection: HostSelection, now: int) -> list[Labels]:

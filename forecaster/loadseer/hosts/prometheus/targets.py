@@ -14,7 +14,8 @@ import numpy as np
 from loadseer.hosts.host import Host, HostKey
 from loadseer.hosts.prometheus.queries import ExporterQueries, queries_of
 from loadseer.hosts.settings import ExporterName, HostSelection
-from loadseer.prometheus.client import Client, Labels, PrometheusError
+from loadseer.prometheus.client import Client, PrometheusError
+from loadseer.prometheus.decoding import Labels
 from loadseer.series.labelled import Grid
 
 # A series whose newest sample is this much older than another's came before it, not beside it.

@@ -44,8 +44,8 @@ class Backend:
         return values
 
     def squash(self, values: Array) -> Array:
-        """Like asinh, which is slower."""
-        return self.xp.copysign(self.xp.log1p(abs(values)), values)
+        """Like asinh. That, and numpy's log1p, take six times as long."""
+        return self.xp.copysign(self.xp.log(abs(values) + 1), values)
 
     def relu(self, values: Array) -> Array:
         """May overwrite its argument."""
