@@ -9,16 +9,18 @@ import torch
 from torch import Tensor, nn
 
 from loadseer.jobs.auto import risk
-from loadseer.jobs.auto.history import IndexedLog, ran_out
+from loadseer.jobs.auto.history import IndexedLog
+from loadseer.jobs.auto.predictor import AT_ONCE, JobModel
 from loadseer.jobs.log import JobLog
 from loadseer.jobs.readers.any_format import read_log
+from loadseer.jobs.safe_time import SHORTEST
 from loadseer.models.weights import Weights
 from training.weights import of_layers, save_weights
 
 HELD_OUT = 30_000  # the first jobs of each log, on which the advice is scored
 JOBS, LIMITS = 50_000, 5  # drawn from each log, and for each job
-UPDATES, BATCH, RATE, DECAY, NOISE = 3000, 1024, 5e-3, 0.1, 0.1
-Examples = tuple[Tensor, Tensor]  # features, and whether the job needed longer
+UPDATES, BATCH, RATE, DECAY, NOISE = 3000, 1024, 5e-3, 0.1, 0.15
+Examples = tuple[Tensor, Tensor]  # features, and whether the job ran for longer
 
 
 def examples(rng: np.random.Generator, log: JobLog, first: int = HELD_OUT) -> Examples | None:
@@ -30,16 +32,17 @@ def examples(rng: np.random.Generator, log: JobLog, first: int = HELD_OUT) -> Ex
     history = IndexedLog(log)
     user = history.labels[0, rows]
     chance = np.sqrt(log.requested[rows] / np.bincount(user)[user] ** 0.5)
-    drawn = np.sort(rng.choice(rows, min(JOBS, len(rows)), p=chance / chance.sum()))
-    features, outcomes = [], []
-    for part in np.array_split(drawn, len(drawn) // 512 + 1):
+    count = min(JOBS, max(int(0.7 * len(rows)), 1))
+    drawn = np.sort(rng.choice(rows, count, p=chance / chance.sum(), replace=False))
+    model, features, outcomes = JobModel(history), [], []
+    for part in np.array_split(drawn, count // AT_ONCE + 1):
         request = log.requested[part]
-        limits = request[:, None] * rng.choice(risk.SHARES, (len(part), LIMITS))
-        longer = log.runtime[part, None] > limits
-        # A job that crashed before a limit does not say whether that would have been enough.
-        tells = longer | (~log.failed[part] | ran_out(log, part))[:, None]
-        features.append(risk.features(history, part, request, limits)[tells].astype(np.float16))
-        outcomes.append(longer[tells])
+        limits = np.maximum(
+            request[:, None] * rng.choice(risk.SHARES, (len(part), LIMITS)), SHORTEST
+        )
+        evidence = risk.features(history, part, request, limits, model.table(part))
+        features.append(np.vstack(evidence).astype(np.float16))
+        outcomes.append((log.runtime[part, None] > limits).ravel())
     return torch.from_numpy(np.vstack(features)), torch.from_numpy(np.hstack(outcomes))
 
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from loadseer.jobs import arrays
 from loadseer.jobs.auto.history import IndexedLog
-from loadseer.jobs.auto.predictor import HOLDS, LEVELS, MEDIAN, JobModel, calibrated
+from loadseer.jobs.auto.predictor import HOLDS, LEVELS, MEDIAN, TABLE, JobModel, calibrated
 from loadseer.jobs.log import Job, JobLog
 from loadseer.jobs.rules import RULES, Recent
-from loadseer.jobs.safe_time import CONFIDENCE, explained_time
+from loadseer.jobs.safe_time import CAUTIONS, CONFIDENCE, Choices, all_times, replayed
 from loadseer.series.arrays import Floats, Ints
 from loadseer_common.errors import UserError
 
@@ -58,8 +58,8 @@ class Adviser:
         for row in np.flatnonzero(np.isinf(log.end)).tolist():
             self._unfinished.setdefault(log.id[row].partition("_")[0], []).append(row)
         self._replayed: dict[tuple[str, float], Floats] = {}
-        self._level = self._calibrate(earlier._replayed if earlier else {})
-        explained_time(self._history, len(log), CONFIDENCE)  # builds the timelines that it reads
+        self._level, self._caution = self._calibrate(earlier._replayed if earlier else {})
+        self._choices(np.array([len(log)]))  # builds the timelines that an answer reads
 
     def on_new(
         self,
@@ -100,19 +100,27 @@ class Adviser:
         """Jobs x levels: the runtime in all of the log's jobs that run or wait."""
         return self._model.quantiles(rows, now, levels)
 
-    def _calibrate(self, known: dict[tuple[str, float], Floats]) -> float:
-        """The quantile that has made a 90% limit on the latest jobs."""
+    def _calibrate(self, known: dict[tuple[str, float], Floats]) -> tuple[float, int]:
+        """From the latest jobs: the quantile that makes a 90% limit, and the caution for --time."""
         log = self.log
         rows = np.argsort(log.submit, kind="stable")[-REPLAYED:]
         keys = list(zip(log.id[rows], log.submit[rows].tolist(), strict=True))
-        is_new = np.array([key not in known for key in keys], bool)
-        new = iter(self._model.quantiles(rows[is_new], log.submit[rows[is_new]], LEVELS))
-        table = [known[key] if key in known else next(new) for key in keys]
-        self._replayed = dict(zip(keys, table, strict=True))
+        fresh = rows[np.array([key not in known for key in keys], bool)]
+        table = self._model.table(fresh)
+        new = iter(np.hstack([table, all_times(self._history, fresh, table)]))
+        answers = [known[key] if key in known else next(new).copy() for key in keys]
+        self._replayed = dict(zip(keys, answers, strict=True))
+        table, times = np.hsplit(
+            np.reshape(answers, (-1, len(TABLE) + len(CAUTIONS))), [len(TABLE)]
+        )
         # One more job, whose limit at each level is that level's place.
-        choices = np.array([*table, np.arange(len(LEVELS))])
-        times = [np.append(column[rows], self._now) for column in (log.submit, log.start, log.end)]
-        return float(LEVELS[int(calibrated(choices, *times)[-1])])
+        choices = np.vstack([table[:, 1:], np.arange(len(LEVELS))])
+        when = [np.append(column[rows], self._now) for column in (log.submit, log.start, log.end)]
+        level = float(LEVELS[int(calibrated(choices, *when)[-1])])
+        return level, replayed(log, rows, times)[1].place(self._now)
+
+    def _choices(self, rows: Ints) -> Choices:
+        return Choices.of(self._history, rows, self._model.table(rows))
 
     def _like_users_last(self, user: str, given: dict[str, str | float]) -> tuple[Job, list[str]]:
         """What was left unsaid is taken from the user's latest job among those that fit best."""
@@ -161,9 +169,10 @@ class Adviser:
                 for like, weight in list(zip(*self._model.like_jobs(row, now), strict=True))[:SHOWN]
                 for past in [self.log.job(like)]
             ]
-            time, why = explained_time(history, row, confidence)
+            choices = self._choices(rows)
+        time = float(choices.times(confidence)[0, self._caution])
         if math.isfinite(job.start):  # it may have outlived what was advised at its submission
             time = float(np.fmax(time, np.fmin(60 * math.ceil(limit / 60), job.requested)))
         else:
-            notes = [*notes, why]
+            notes = [*notes, choices.reason(time)]
         return Advice(job, age, round(expected), math.ceil(limit), time, like_jobs, notes)

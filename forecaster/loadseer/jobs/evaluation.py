@@ -10,9 +10,11 @@ from typing import TextIO
 import numpy as np
 
 from loadseer.jobs import rules
+from loadseer.jobs.auto.history import IndexedLog
 from loadseer.jobs.auto.predictor import JobModel, Progress
 from loadseer.jobs.log import JobLog
 from loadseer.jobs.readers import swf
+from loadseer.jobs.safe_time import all_times, replayed
 from loadseer.models.weights import Weights
 from loadseer.series.arrays import Floats, Ints, ratio
 from loadseer.text.tables import spreadsheet_text
@@ -29,6 +31,7 @@ class RuntimePredictions:
     actual: Floats
     predicted: Floats
     limit: Floats | None
+    time: Floats | None  # the advised --time; NaN where there is none
     seconds: float  # of processor time, for them all
 
 
@@ -44,15 +47,24 @@ class RuntimeScores:
     limit_holds: float = math.nan  # the share of jobs that ended within their limit
     limit_saves: float = math.nan  # the share of the requested time; below 0 if limits are longer
     requests_hold: float = math.nan  # the share of jobs with a request that ended within it
+    time_kills: float = math.nan  # the share of jobs with a request that outlast a shorter --time
+    time_saves: float = math.nan  # the share of the requested time that shorter ones give back
+    time_lengthens: float = math.nan  # the share of jobs with a request that are told to ask more
 
 
 def predict_all(
     log: JobLog, name: str, progress: Progress | None = None, weights: Weights | None = None
 ) -> RuntimePredictions:
-    began, scored, limit = time.process_time(), log.ran, None
+    began, scored, limit, advised = time.process_time(), log.ran, None, None
     if name == "auto":
-        predicted, limit = JobModel(log, weights).replay(np.arange(len(log)), progress)
-        limit = limit[scored]
+        history, rows = IndexedLog(log), np.arange(len(log))
+        model = JobModel(history, weights)
+        table = model.table(rows, progress)
+        predicted, limit = model.median_and_limit(rows, table)
+        limit, advised = (
+            limit[scored],
+            replayed(log, rows, all_times(history, rows, table))[0][scored],
+        )
     elif name == LOOKS_AHEAD:
         # All of SWF's rows, even where the runtime is -1. Other formats list unfinished jobs.
         scored = log.finished | (log.format == swf.FORMAT)
@@ -61,20 +73,28 @@ def predict_all(
     else:
         predicted = rules.RULES[name](rules.Recent.of_all(log))
     actual, seconds = rules.as_written(log.runtime[scored]), time.process_time() - began
-    return RuntimePredictions(np.flatnonzero(scored), actual, predicted[scored], limit, seconds)
+    return RuntimePredictions(
+        np.flatnonzero(scored), actual, predicted[scored], limit, advised, seconds
+    )
 
 
 def score(log: JobLog, name: str, predictions: RuntimePredictions) -> RuntimeScores:
-    actual, limit = predictions.actual, predictions.limit
+    actual, limit, advised = predictions.actual, predictions.limit, predictions.time
     error = predictions.predicted - actual
     of_limit = {}
-    if limit is not None:
+    if limit is not None and advised is not None:
         request = log.requested[predictions.rows]
         asked = ~np.isnan(request)
+        whole = ~log.timed_out[predictions.rows]  # no limit is known to do for one that timed out
+        kills = (advised < request) & ((actual > advised) | ~whole)
+        shorter = np.fmin(advised, request)[asked]
         of_limit = {
-            "limit_holds": float((actual <= limit).mean()),
+            "limit_holds": float((whole & (actual <= limit)).mean()),
             "limit_saves": 1 - float(ratio(limit[asked].sum(), request[asked].sum())),
-            "requests_hold": float(ratio((actual <= request).sum(), asked.sum())),
+            "requests_hold": float(ratio((whole & (actual <= request)).sum(), asked.sum())),
+            "time_kills": float(ratio(kills.sum(), asked.sum())),
+            "time_saves": 1 - float(ratio(shorter.sum(), request[asked].sum())),
+            "time_lengthens": float(ratio((advised > request).sum(), asked.sum())),
         }
     return RuntimeScores(
         scored=len(error),
@@ -90,10 +110,11 @@ def score(log: JobLog, name: str, predictions: RuntimePredictions) -> RuntimeSco
 
 def write_predictions(file: TextIO, log: JobLog, results: Mapping[str, RuntimePredictions]) -> None:
     writer = csv.writer(file)
-    writer.writerow(("predictor", "job", "actual", "predicted", "limit"))
+    writer.writerow(("predictor", "job", "actual", "predicted", "limit", "time"))
     for name, result in results.items():
+        unknown = np.full(len(result.rows), np.nan)
         columns = [result.actual, result.predicted]
-        columns += [] if result.limit is None else [result.limit]
+        columns += [unknown if one is None else one for one in (result.limit, result.time)]
         for job, *seconds in zip(log.id[result.rows], *columns, strict=True):
-            cells = [f"{value:.12g}" for value in seconds]
-            writer.writerow([name, spreadsheet_text(job), *cells, ""][:5])
+            cells = ["" if math.isnan(value) else f"{value:.12g}" for value in seconds]
+            writer.writerow([name, spreadsheet_text(job), *cells])

@@ -38,7 +38,7 @@ def scores_as_text(log: JobLog, scores: Mapping[str, RuntimeScores]) -> str:
     if LOOKS_AHEAD in scores:
         notes.append("* For comparison with the paper only: it uses jobs that had not ended yet.")
     if "auto" in scores:
-        notes.append(_of_limit(scores["auto"]))
+        notes += _of_limits(scores["auto"], int((log.ran & log.timed_out).sum()))
     parts = [_what_was_read(log), aligned(table), *(textwrap.fill(note, 96) for note in notes)]
     return "\n\n".join(parts)
 
@@ -51,14 +51,20 @@ def _what_was_read(log: JobLog) -> str:
     return "\n".join(lines)
 
 
-def _of_limit(auto: RuntimeScores) -> str:
+def _of_limits(auto: RuntimeScores, timeouts: int) -> list[str]:
     text = f"auto's 90% limit held for {auto.limit_holds:.1%} of the jobs."
-    if not math.isnan(auto.limit_saves):
-        text += (
-            f" It asks for {abs(auto.limit_saves):.0%} {'less' if auto.limit_saves > 0 else 'more'}"
-            f" time than the requests, which held for {auto.requests_hold:.1%}."
-        )
-    return text
+    if timeouts:
+        text += f" It cannot have held for the {timeouts:,} that ended in a timeout."
+    if math.isnan(auto.limit_saves):
+        return [text]
+    change = f"{abs(auto.limit_saves):.0%} {'less' if auto.limit_saves > 0 else 'more'}"
+    return [
+        f"{text} It asks for {change}"
+        f" time than the requests, which held for {auto.requests_hold:.1%}.",
+        f"The advised --time would have given back {auto.time_saves:.1%} of the requested time, and"
+        f" killed {auto.time_kills:.2%} of the jobs. It tells {auto.time_lengthens:.1%} to ask for"
+        " more.",
+    ]
 
 
 def advice_as_json(advice: Advice, predictor: str) -> str:
@@ -89,6 +95,7 @@ def advice_fields(advice: Advice, predictor: str) -> dict[str, object]:
 def advice_as_text(advice: Advice) -> str:
     job, age = advice.job, advice.age
     figures = {
+        "Job": _printable(job.id),
         "User": _printable(job.user),
         "Name": _printable(job.name),
         "Queue": _printable(job.queue),
@@ -112,7 +119,8 @@ def advice_as_text(advice: Advice) -> str:
             times = map(slurm_time, (past.requested, like.seconds))
             table.append([*texts, _cpus(past), *times, _state(past), f"{like.weight:.0%}"])
         parts.append(aligned(table))
-    return "\n\n".join(filter(None, [*parts, "\n".join(map(_printable, advice.notes))]))
+    notes = (textwrap.fill(_printable(note), 96, break_on_hyphens=False) for note in advice.notes)
+    return "\n\n".join(filter(None, [*parts, "\n".join(notes)]))
 
 
 def _described(job: Job) -> dict[str, object]:

@@ -1,45 +1,45 @@
 """What `--time` to ask for: less than the request only where that is safe and worth it."""
 
 import math
-from enum import IntEnum
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from loadseer.jobs.auto import risk
-from loadseer.jobs.auto.history import AT_LIMIT, KIND, IndexedLog, overran
-from loadseer.jobs.auto.predictor import AT_ONCE, Progress
+from loadseer.jobs.auto.feedback import Feedback
+from loadseer.jobs.auto.history import ASPECTS, AT_LIMIT, KIND, IndexedLog, overran
+from loadseer.jobs.auto.predictor import AT_ONCE
+from loadseer.jobs.log import JobLog
 from loadseer.jobs.times import slurm_time
 from loadseer.models.weights import Weights, load_weights
-from loadseer.series.arrays import Floats, Ints
+from loadseer.series.arrays import Bools, Floats, Ints
 
-CONFIDENCE = 0.99
+CONFIDENCE = 0.9975  # the share of jobs that the advice is not to kill
 LEAST_CONFIDENCE = 0.5
+MOST_RISK = 0.1  # for any one job, unless the confidence is lower than that allows
 ENOUGH = 3  # successes of the user's jobs of that name, before a request is shortened
+VARIED, ENOUGH_OF_REQUEST = 12, 8  # names among 40 jobs; successes that then do for a new name
 LATEST = 10  # like jobs that are looked at
-MARGIN = 1.1  # over the longest of them
 SHORTEST = 600  # seconds; a slow node or file system can cost any job some minutes
 ROOM = 1.5  # over a like job's runtime, where the request is too short for it
 NO_REQUEST = 4  # times the longest like job stands in for a request
-PRICE = 3600.0
-PRICE_OF_LIMIT = 0.25
+
+# A kill is priced in seconds of request saved. These were chosen by replaying queues.
+PER_KILL = 8  # times the cluster's usual request
+PER_LIMIT, PER_WASTE = 3, 20  # times the limit; and that again for each usual job's worth of CPUs
+BURST = 150  # unfinished jobs of the user's that double the price, since they may all be killed
+CAUTIONS = 2 ** (np.arange(15) / 2)  # what the price is multiplied by, on a log with many kills
+
 OF_NAME = risk.Source("verdict", ("user", "program"), 40)
+OF_USER = risk.Source("end", ("user",), 40)
+OF_REQUEST = risk.Source("verdict", ("user", "request"), LATEST)
 NAMED = risk.Source("verdict", ("user", "program", "size"), LATEST)
 UNNAMED = risk.Source("verdict", KIND, LATEST)
 
 
-class Why(IntEnum):
-    SHORTER = 0
-    RISKY = 1
-    THIN = 2
-    LONGER = 3
-
-
-class SafeTimes(NamedTuple):
-    seconds: Floats  # NaN with neither a request nor a like job
-    why: Ints
-    risk: Floats  # of being killed by a shorter limit
-    successes: Ints
+def new_caution() -> Feedback:
+    """Chooses among the CAUTIONS."""
+    return Feedback(len(CAUTIONS), 0, 1 - CONFIDENCE, pace=0.2, slack=(2, 6))
 
 
 def confidence_of(text: str) -> float:
@@ -57,85 +57,140 @@ def confidence_of(text: str) -> float:
     return share
 
 
-def safe_times(
-    history: IndexedLog,
-    rows: Ints,
-    confidence: float = CONFIDENCE,
-    progress: Progress | None = None,
-    weights: Weights | None = None,
-) -> SafeTimes:
-    """For each job, from what was known as it was submitted."""
-    weights, parts = weights or load_weights(risk.RISK_WEIGHTS), []
-    for first in range(0, len(rows), AT_ONCE):
-        parts.append(_safe_times(history, rows[first : first + AT_ONCE], confidence, weights))
-        if progress:
-            progress(min(first + AT_ONCE, len(rows)), len(rows))
-    return SafeTimes(*map(np.concatenate, zip(*parts, strict=True)))
+@dataclass(frozen=True)
+class Choices:
+    """The limits that each of some jobs could be given, by what was known at its submission."""
 
+    asked: Floats  # NaN with no request
+    request: Floats  # or what stands in for it; NaN with no like job either
+    limits: Floats  # jobs x limits
+    risks: Floats  # the chance that each limit kills the job
+    price: Floats  # of that kill
+    like: risk.Needs
+    successes: Ints
+    proven: Bools  # enough like jobs have succeeded
+    longer: Floats  # where the request looks too short, what to ask for; elsewhere 0
 
-def explained_time(history: IndexedLog, row: int, confidence: float) -> tuple[float, str]:
-    """One job's time, and a sentence that says why."""
-    seconds, why, chance, successes = (
-        column.item() for column in safe_times(history, np.array([row]), confidence)
-    )
-    request = history.log.requested[row]
-    count = f"{successes or 'no'} like job{'s have' if successes > 1 else ' has'} succeeded"
-    if why == Why.LONGER:
-        text = (
-            "The request may be too short: like jobs timed out, or took longer. A timeout does not "
-            "show how much more a job needs, so this is a guess. Check the partition's limit."
+    @classmethod
+    def of(
+        cls, history: IndexedLog, rows: Ints, table: Floats, weights: Weights | None = None
+    ) -> "Choices":
+        """`table` is the runtime model's, for these jobs."""
+        log, asked = history.log, history.log.requested[rows]
+        same = _like_jobs(history, rows)
+        like, successes, proven = _evidence(history, rows, same)
+        longest = like.seconds.max(axis=1)
+        request = np.where(np.isnan(asked), _rounded(NO_REQUEST * longest), asked)
+        limits = _rounded(request[:, None] * risk.SHARES)
+        evidence = risk.features(history, rows, request, limits, table)
+        risks = risk.risks(evidence, weights or load_weights(risk.RISK_WEIGHTS))
+
+        usual = np.where(
+            np.isnan(history.usual_request[rows]), request, history.usual_request[rows]
         )
-    elif math.isnan(seconds):
-        text = f"No --time is advised, since there is no request and {count}. Give --requested."
-    elif why == Why.SHORTER:
-        text = (
-            f"The chance that the job needs more than {slurm_time(seconds)} "
-            f"is {'under 0.1%' if chance < 0.001 else f'about {chance:.1%}'}."
-        )
-    elif math.isnan(request):
-        text = f"With no request to go by, this is {NO_REQUEST} times the longest like job."
-    elif why == Why.THIN:
-        text = (
-            f"Keep the request: {count}, and it takes {ENOUGH} to advise less. "
-            "A crash or a cancellation does not show that a job is short."
-        )
-    else:
-        text = (
+        width = np.nan_to_num(log.cpus[rows] / history.usual_cpus[rows], nan=1)
+        price = PER_KILL * usual[:, None] + limits * (PER_LIMIT + PER_WASTE * width[:, None])
+        waiting, running, _ = history.unfinished(rows)
+        price *= 1 + (waiting + running)[:, None] / BURST
+        longer = _longer_time(same, log.requested[same.like], request)
+        request[np.isnan(asked) & (longest == 0)] = np.nan
+        return cls(asked, request, limits, risks, price, like, successes, proven, longer)
+
+    def times(self, confidence: float = CONFIDENCE) -> Floats:
+        """Jobs x CAUTIONS: what to ask for."""
+        daring, like = (1 - confidence) / (1 - CONFIDENCE), self.like
+        # Whatever the network says, the latest like jobs must fit, with more room if they are few.
+        counted = min(max(round(LATEST / 2 / daring**0.5), 1), LATEST)
+        room = 1 + 1 / np.maximum(like.exists.sum(axis=1, keepdims=True), 1)
+        needed = like.seconds * np.where(like.timed_out, risk.AFTER_TIMEOUT, room)
+        allowed = self.limits >= needed[:, :counted].max(axis=1, keepdims=True)
+        allowed &= self.risks <= max(1 - confidence, MOST_RISK * min(daring, 1))
+        allowed &= (self.proven & (self.longer == 0))[:, None]
+        cost = (self.risks * self.price / daring)[:, None] * CAUTIONS[:, None]
+        saved = np.where(allowed, self.request[:, None] - self.limits, 0)
+        gain = saved[:, None] - cost
+        best = np.take_along_axis(self.limits, gain.argmax(axis=2), axis=1)
+        return np.where(gain.max(axis=2) > 0, best, np.maximum(self.request, self.longer)[:, None])
+
+    def reason(self, seconds: float) -> str:
+        """Why the first job is advised that time."""
+        successes = self.successes[0]
+        count = f"{successes or 'no'} like job{'s have' if successes > 1 else ' has'} succeeded"
+        if self.longer[0]:
+            return (
+                "The request may be too short: like jobs timed out, or took longer. A timeout does "
+                "not show how much more a job needs, so this is a guess. Mind the queue's limit."
+            )
+        if math.isnan(seconds):
+            return f"No --time is advised, since there is no request and {count}. Give --requested."
+        if seconds < self.request[0]:
+            chance = self.risks[0, self.limits[0] == seconds].max()
+            return (
+                f"The chance that the job needs more than {slurm_time(seconds)} "
+                f"is {'under 0.1%' if chance < 0.001 else f'about {chance:.1%}'}."
+            )
+        if math.isnan(self.asked[0]):
+            return f"With no request to go by, this is {NO_REQUEST} times the longest like job."
+        if not self.proven[0]:
+            return (
+                f"Keep the request: {count}, and it takes {ENOUGH} to advise less. "
+                "A crash or a cancellation does not show that a job is short."
+            )
+        return (
             "Keep the request: a shorter limit would save too little for the risk of being killed. "
             "If the job checkpoints, a lower --confidence takes more risk."
         )
-    return seconds, text
 
 
-def _safe_times(history: IndexedLog, rows: Ints, confidence: float, weights: Weights) -> SafeTimes:
-    log, jobs = history.log, np.arange(len(rows))
-    like, of_name = _like_jobs(history, rows), risk.needs(history, OF_NAME, rows)
-    successes = (of_name.exists & ~of_name.timed_out).sum(axis=1)
-    longest = np.where(like.exists[:, 0], like.seconds.max(axis=1), of_name.seconds.max(axis=1))
-    stand_in = _rounded(np.maximum(NO_REQUEST * longest, SHORTEST))
-    request = np.where(np.isnan(log.requested[rows]), stand_in, log.requested[rows])
+def all_times(
+    history: IndexedLog, rows: Ints, table: Floats, weights: Weights | None = None
+) -> Floats:
+    """Jobs x CAUTIONS, at the default confidence."""
+    times = np.empty((len(rows), len(CAUTIONS)), np.float32)
+    for first in range(0, len(rows), AT_ONCE):
+        part = slice(first, first + AT_ONCE)
+        times[part] = Choices.of(history, rows[part], table[part], weights).times()
+    return times
 
-    limits = _rounded(np.maximum(request[:, None] * risk.SHARES, SHORTEST))
-    chances = risk.risks(risk.features(history, rows, request, limits), weights)
-    # Whatever the network says, the latest like jobs must fit. Fewer count at a low confidence.
-    counted = min(max(round(LATEST * (1 - CONFIDENCE) / (1 - confidence)), 1), LATEST)
-    needed = like.seconds * np.where(like.timed_out, risk.AFTER_TIMEOUT, MARGIN)
-    allowed = (limits >= needed[:, :counted].max(axis=1, keepdims=True)) & (
-        chances <= 1 - confidence
+
+def replayed(log: JobLog, rows: Ints, times: Floats) -> tuple[Floats, Feedback]:
+    """Each job's time, with the caution that the kills before it would have called for."""
+    caution, chosen = new_caution(), np.empty(len(rows))
+    order = np.argsort(log.submit[rows], kind="stable")
+    columns = (log.submit, log.start, log.end, log.requested)
+    jobs = zip(order.tolist(), *(column[rows[order]].tolist() for column in columns), strict=True)
+    for job, now, start, end, request in jobs:
+        chosen[job] = seconds = times.item(job, caution.place(now))
+        # A job that keeps its request is not killed by the advice.
+        caution.watch(
+            start, end, math.inf if seconds >= request or math.isnan(seconds) else seconds
+        )
+    return chosen, caution
+
+
+def _evidence(history: IndexedLog, rows: Ints, like: risk.Needs) -> tuple[risk.Needs, Ints, Bools]:
+    """The latest like jobs, how many have succeeded, and whether that is enough."""
+    of_name, of_request, of_user = (
+        risk.needs(history, source, rows) for source in (OF_NAME, OF_REQUEST, OF_USER)
     )
-    cost = chances / (1 - confidence) * (PRICE + PRICE_OF_LIMIT * limits)
-    gain = np.where(allowed, request[:, None] - limits - cost, 0)
-    best = gain.argmax(axis=1)
-
-    longer = _longer_time(like, log.requested[like.like], request)
-    why = np.select(
-        [longer > 0, successes < ENOUGH, gain[jobs, best] <= 0],
-        [Why.LONGER, Why.THIN, Why.RISKY],
-        Why.SHORTER,
+    successes, with_request = (
+        (one.exists & ~one.timed_out).sum(axis=1) for one in (of_name, of_request)
     )
-    seconds = np.where(why == Why.SHORTER, limits[jobs, best], np.maximum(request, longer))
-    seconds[np.isnan(log.requested[rows]) & (longest == 0)] = np.nan
-    return SafeTimes(seconds, why, chances[jobs, best], successes)
+    # Where a user names most jobs anew, a new name says nothing, and the request stands for it.
+    names = np.where(of_user.exists, history.labels[ASPECTS.index("program"), of_user.like], -1)
+    varied = (np.diff(np.sort(names, axis=1), axis=1) != 0).sum(axis=1) >= VARIED
+    tried = history.timeline("end", "user", "program").count(rows, history.log.submit[rows])
+    by_request = varied & (tried < ENOUGH) & (with_request >= ENOUGH_OF_REQUEST)
+    other = _either(by_request, of_request, risk.Needs(*(part[:, :LATEST] for part in of_name)))
+    # With no job of this size, the others of that name must fit. With no names, that is all of
+    # a user's jobs, which says nothing.
+    alone = like.exists[:, 0] | (history.log.name[rows] == "")
+    return _either(alone, like, other), successes, (successes >= ENOUGH) | by_request
+
+
+def _either(first_holds: Bools, first: risk.Needs, second: risk.Needs) -> risk.Needs:
+    pairs = zip(first, second, strict=True)
+    return risk.Needs(*(np.where(first_holds[:, None], *pair) for pair in pairs))
 
 
 def _like_jobs(history: IndexedLog, rows: Ints) -> risk.Needs:
@@ -143,8 +198,7 @@ def _like_jobs(history: IndexedLog, rows: Ints) -> risk.Needs:
     log = history.log
     named, unnamed = (risk.needs(history, source, rows) for source in (NAMED, UNNAMED))
     none_asked = ~unnamed.exists[:, 0] & np.isnan(log.requested[named.like[:, 0]])
-    by_name = ((log.name[rows] != "") | none_asked)[:, None]
-    return risk.Needs(*(np.where(by_name, *pair) for pair in zip(named, unnamed, strict=True)))
+    return _either((log.name[rows] != "") | none_asked, named, unnamed)
 
 
 def _longer_time(like: risk.Needs, their_request: Floats, request: Floats) -> Floats:
@@ -158,9 +212,9 @@ def _longer_time(like: risk.Needs, their_request: Floats, request: Floats) -> Fl
     too_long = np.where(like.timed_out, killed_at >= AT_LIMIT * request, took_longer)
     needed = np.where(like.timed_out, risk.AFTER_TIMEOUT * killed_at, ROOM * like.seconds)
     often = too_long[:, 0] | (2 * too_long.sum(axis=1) >= like.exists.sum(axis=1))
-    return _rounded((needed * too_long).max(axis=1) * often)
+    return _rounded((needed * too_long).max(axis=1)) * (often & too_long.any(axis=1))
 
 
 def _rounded(seconds: Floats) -> Floats:
     """Up to five minutes."""
-    return 300 * np.ceil(seconds / 300)
+    return np.maximum(300 * np.ceil(seconds / 300), SHORTEST)

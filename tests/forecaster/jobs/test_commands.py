@@ -63,11 +63,12 @@ def test_predictions_file(tmp_path, named):
     path = tmp_path / "predictions.csv"
     jobs("evaluate", SACCT, "--predictions", path, *(f"--predictor={name}" for name in named))
     header, *rows = csv.reader(path.read_text().splitlines())
-    assert header == ["predictor", "job", "actual", "predicted", "limit"]
+    assert header == ["predictor", "job", "actual", "predicted", "limit", "time"]
     ids = ["1", "5", "3_0", "3_1", "3_2", "8", "9", "10"]
     assert [row[:2] for row in rows] == [[name, job] for name in named or ["auto"] for job in ids]
     assert rows[0][2] == "84"
     assert all(bool(row[4]) == (row[0] == "auto") for row in rows)
+    assert [row[5] for row in rows if row[1] == "1"][-1] == "60"  # with no past, the request
 
 
 @needs_shared
@@ -111,6 +112,30 @@ def test_a_waiting_job_learns_from_those_that_ended_while_it_waited(nightly):
     assert advice["expected_seconds"] == pytest.approx(3615, abs=20)
 
 
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("01:00:00", 3600), ("1-00:00:00", 86400), ("2-12", 216000), ("90", 5400)]
+)
+def test_times_as_sbatch_takes_them(text, seconds):
+    advice = as_json("predict", SACCT, "--user=root", "--requested", text, "--age=0:30")
+    assert (advice["requested_seconds"], advice["age_seconds"]) == (seconds, 30)
+
+
+def test_several_jobs_and_the_tasks_of_a_waiting_array(nightly):
+    rows = [
+        "600_[3-9%2]|ada|PENDING|5|00:00:00|12:00:00|8|fit",
+        "600_2|ada|RUNNING|2600000|00:20:00|12:00:00|8|fit",
+    ]
+    nightly.write_text("\n".join([nightly.read_text(), *rows]))
+    waiting, running = as_json("predict", nightly, "--job=600_4", "--job=600_2")
+    assert (waiting["job"], waiting["age_seconds"], running["age_seconds"]) == ("600_4", None, 1200)
+    assert waiting["expected_seconds"] == pytest.approx(3615, abs=20)
+    assert "600_10 is not in the log" in jobs("predict", nightly, "--job=600_10").stderr
+
+
+def test_a_file_gets_no_progress_bar():
+    assert jobs("evaluate", SACCT).stderr == ""
+
+
 def test_a_task_that_has_just_started_is_running():
     advice = as_json("predict", FIXTURES / "tasks.csv", "--job=web-1/4")
     assert (advice["age_seconds"], advice["left_seconds"]) == (0, pytest.approx(610, abs=15))
@@ -130,6 +155,7 @@ def test_jobs_that_time_out_are_not_told_to_ask_for_less(nightly):
     text = jobs("predict", nightly, "--user=bo", "--requested=2h").stdout
     assert "--time=04:00:00" in text
     assert "may be too short" in text
+    assert " timeout " in text
 
 
 @pytest.mark.parametrize(("requested", "warned"), [("10m", True), ("4h", False)])
@@ -164,7 +190,10 @@ def test_predict_with_a_rule(nightly):
         (["predict", SACCT, "--job=2", "--cpus=4"], "--job alone"),
         (["predict", SACCT, "--job=8"], "job 8 has ended"),
         (["predict", SACCT, "--job=99"], "not in the log"),
-        (["predict", SACCT, "--user=root", "--requested=4"], "such as 90s"),
+        (["predict", SACCT, "--user=root", "--requested=4 hours"], "such as 90s"),
+        (["predict", SACCT, "--user=root", "--requested=0:00"], "a second or more"),
+        (["predict", SACCT, "--user=root", "--confidence=90"], "0.9 or 90%"),
+        (["predict", SACCT, "--user=root", "--confidence=nan"], "0.9 or 90%"),
         (["evaluate", "nowhere.swf"], "cannot read nowhere.swf"),
         (["evaluate", SWF, "--predictions", SWF], "choose a new name"),
     ],

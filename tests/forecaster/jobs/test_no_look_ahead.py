@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from loadseer.jobs.auto.history import IndexedLog
 from loadseer.jobs.auto.predictor import JobModel
 from loadseer.jobs.evaluation import LOOKS_AHEAD, PREDICTORS
 from loadseer.jobs.rules import RULES, Recent, alea_published
+from loadseer.jobs.safe_time import all_times, replayed
 from tests.forecaster.jobs.logs import cluster, job, log_of
 
 HONEST = [name for name in PREDICTORS if name != LOOKS_AHEAD]
@@ -18,7 +20,10 @@ JOBS = 400
 
 def answers(log, name):
     if name == "auto":
-        return np.column_stack(JobModel(log).replay(np.arange(len(log))))
+        history, rows = IndexedLog(log), np.arange(len(log))
+        table = (model := JobModel(history)).table(rows)
+        times = replayed(log, rows, all_times(history, rows, table))[0]
+        return np.column_stack([*model.median_and_limit(rows, table), times])
     return alea_published(log) if name == LOOKS_AHEAD else RULES[name](Recent.of_all(log))
 
 

@@ -149,6 +149,54 @@ def test_of_overlapping_exports_the_finished_row_counts(read):
     assert (runtimes(log), unscored(log)) == ({"1": 60}, {"listed twice": 2})
 
 
+@pytest.mark.parametrize(
+    ("state", "rows"), [("NODE_FAIL", 1), ("PREEMPTED", 1), ("RUNNING", 1), ("COMPLETED", 2)]
+)
+@pytest.mark.parametrize("again", ["RUNNING|500|510|Unknown|00:20", "PENDING|500|Unknown||00:00"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_later_try_or_a_reused_id_is_not_taken_for_ended(read, state, rows, again, step):
+    tries = [f"2|ada|{state}|10|20|50|00:30|05:00\n", f"2|ada|{again}|05:00\n"]
+    log = read(HEADER + GOOD_ROW + "".join(tries[::step]))
+    assert log.submit[np.isinf(log.end)].tolist() == [500]
+    assert (log.id == "2").sum() == rows
+
+
+def test_pipes_in_three_columns_move_no_user(read):
+    header = (
+        "Constraints|JobID|JobName|State|Submit|SubmitLine|Suspended|Elapsed|UID|User|WorkDir\n"
+    )
+    row = "ib|opa|{}|fit|v2|COMPLETED|100|sbatch --wrap=env | sort|00:00:00|01:00|1001|ada|/home/ada\n"
+    log = read(header + row.format(1) + row.format(2))
+    assert [log.job(1).user, log.job(1).runtime, len(log)] == ["ada", 60, 2]
+
+
+def test_a_user_that_a_pipe_hides_is_found_among_the_others_or_counted(read):
+    rows = ["fit|ada|x", "fit|v2|ada|x", "fit|v2|bo|x"]
+    log = read(
+        "JobID|JobName|User|Comment|State|Submit|Elapsed\n"
+        + "".join(f"{number}|{row}|COMPLETED|100|01:00\n" for number, row in enumerate(rows))
+    )
+    assert (list(log.user), list(log.name)) == (["ada", "ada"], ["fit", "fit|v2"])
+    assert ["export with JobName last" in reason for reason in log.skipped] == [True]
+
+
+def test_commas_that_nobody_quoted(read):
+    log = read(
+        "JobID,JobName,User,Partition,State,Submit,Elapsed,ReqTRES\n"
+        "1,a,b,ada,main,COMPLETED,100,01:00,billing=1,cpu=4,mem=1G\n"
+        "2_[1,4-5],fit,ada,main,gpu,PENDING,100,00:00,cpu=2,mem=1G\n"
+        "3,fit,ada\n"
+    )
+    jobs = [(job.id, job.name, job.user, job.queue, job.cpus) for job in map(log.job, (0, 1))]
+    assert jobs == [("1", "a,b", "ada", "main", 4), ("2_[1,4-5]", "fit", "ada", "main,gpu", 2)]
+    assert log.skipped == {"not a whole row (first on line 4)": 1}
+
+
+def test_numbers_as_a_data_frame_writes_them(read):
+    log = read("JobID,UID,State,Submit,ElapsedRaw,TimelimitRaw\n7.0,501.0,FAILED,100.0,60.0,5.0\n")
+    assert log.job(0)[:7] == ("7", "501", 100, 100, 160, 60, 300)
+
+
 def test_a_job_that_was_suspended_is_not_over_before_its_end(read):
     job = read(HEADER + GOOD_ROW.replace("170", "900")).job(0)
     assert (job.runtime, job.end) == (60, 900)
@@ -181,10 +229,12 @@ def test_tasks_file():
         (HEADER, r"no job that has run to its end \(no rows\)"),
         (HEADER + "1|ada|PENDING|100|Unknown|Unknown|00:00:00|\n", "still waiting: 1"),
         ((FIXTURES / "sacct-default-columns.txt").read_text(), "no column User, Submit, Elapsed"),
+        (HEADER[6:] + GOOD_ROW[2:], "no column JobID"),
+        (HEADER + GOOD_ROW.replace("1|ada", "1.0|"), "job step: 1.; export jobs"),
         ("JobID    User  State\n-----  ------ -----\n", "without -P"),
         (HEADER + GOOD_ROW.replace("100", "Ystday 10:00"), r"line 2\); export again with: SLURM"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_cannot_be_read_says_why(read, content, message):
     with pytest.raises(UserError, match=message):

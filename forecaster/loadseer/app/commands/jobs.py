@@ -11,7 +11,10 @@ from loadseer.jobs.advice import Adviser
 from loadseer.jobs.evaluation import LOOKS_AHEAD, PREDICTORS, predict_all, score, write_predictions
 from loadseer.jobs.readers.any_format import read_log
 from loadseer.jobs.readers.sacct import COMMAND
-from loadseer.text.settings import whole_seconds
+from loadseer.jobs.safe_time import CONFIDENCE, confidence_of
+from loadseer.jobs.simulation import comparison, verdict
+from loadseer.jobs.simulation.workload import Workload
+from loadseer.jobs.times import seconds_of
 from loadseer_common.errors import UserError
 
 ABOUT_LOGS = f"""LOG is SWF, a tasks file or the output of sacct, gzipped or not, or - for
@@ -48,7 +51,7 @@ def evaluate(
     """Replay a log, and score what would have been predicted."""
     check_outputs([predictions], [path])
     log = read_log(path)
-    with progress_bar("Predicting") as progress:
+    with progress_bar("Predicting", announce=False) as progress:
         names = dict.fromkeys(predictors or PREDICTORS)
         results = {name: predict_all(log, name, progress) for name in names}
     if predictions:
@@ -61,12 +64,31 @@ def evaluate(
 @jobs.command(epilog=ABOUT_LOGS)
 @log_file
 @click.option("--user", help="Whose job it is.")
-@click.option("--requested", type=whole_seconds, metavar="DURATION", help="Their own limit: 4h.")
+@click.option(
+    "--requested",
+    type=seconds_of,
+    metavar="DURATION",
+    help="Their own limit: 4h, or as for sbatch: 04:00:00, 1-00:00:00.",
+)
 @click.option("--cpus", type=click.IntRange(1, 10**9), metavar="N", help="The CPUs it asks for.")
 @click.option("--name", help="The job's name, or SWF's executable number.")
 @click.option("--queue", help="Its partition or queue, or a task's host.")
-@click.option("--age", type=whole_seconds, metavar="DURATION", help="How long it has run so far.")
-@click.option("--job", metavar="ID", help="Instead of all those: an unfinished job in the log.")
+@click.option("--age", type=seconds_of, metavar="DURATION", help="How long it has run so far.")
+@click.option(
+    "--job",
+    "listed",
+    multiple=True,
+    metavar="ID",
+    help="Instead of all those: an unfinished job in the log; may be repeated.",
+)
+@click.option(
+    "--confidence",
+    type=confidence_of,
+    default=CONFIDENCE,
+    show_default=True,
+    metavar="SHARE",
+    help="The share of jobs that --time is not to kill. Lower it for a job that checkpoints.",
+)
 @click.option(
     "--predictor",
     type=click.Choice(PREDICTORS),
@@ -79,7 +101,8 @@ def predict(
     path: Path,
     user: str | None,
     age: int | None,
-    job: str | None,
+    listed: tuple[str, ...],
+    confidence: float,
     predictor: str,
     as_json: bool,
     **fields: str | float | None,
@@ -91,12 +114,35 @@ def predict(
             f"{LOOKS_AHEAD} uses jobs that have not ended, so it is for comparison only; "
             "use alea or auto"
         )
-    if job is not None and user is None and not (age or given):
-        advice = Adviser(read_log(path)).on_listed(job, predictor)
-    elif job is None and user is not None:
-        advice = Adviser(read_log(path)).on_new(user, age or 0, predictor, **given)
-    else:
+    if bool(listed) == (user is not None) or (listed and (age or given)):
         raise UserError("describe a job with --user, or name one of the log's with --job alone")
-    click.echo(
-        reports.advice_as_json(advice, predictor) if as_json else reports.advice_as_text(advice)
-    )
+    adviser = Adviser(read_log(path))
+    if user is None:
+        answers = [adviser.on_listed(job, predictor, confidence) for job in listed]
+    else:
+        answers = [adviser.on_new(user, age or 0, predictor, confidence, **given)]
+    if as_json:
+        objects = [reports.advice_fields(advice, predictor) for advice in answers]
+        click.echo(reports.as_json(objects if len(objects) > 1 else objects[0]))
+    else:
+        click.echo("\n\n\n".join(map(reports.advice_as_text, answers)))
+
+
+@jobs.command(epilog=ABOUT_LOGS)
+@log_file
+@click.option(
+    "--cpus",
+    type=click.IntRange(1, 10**9),
+    metavar="N",
+    help="The cluster's CPUs.  [default: SWF's MaxProcs, or else the most in use at once]",
+)
+@options.as_json
+def simulate(path: Path, cpus: int | None, as_json: bool) -> None:
+    """Replay the queue, to see what predictions would do to waits.
+
+    It replays the latest 30,000 jobs under EASY backfilling, which takes a few minutes.
+    """
+    workload = Workload.of(read_log(path), cpus, comparison.MOST_JOBS)
+    with progress_bar("Simulating", announce=False) as progress:
+        compared = comparison.compare(workload, progress)
+    click.echo((verdict.as_json if as_json else verdict.as_text)(compared))

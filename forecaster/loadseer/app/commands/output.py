@@ -3,6 +3,7 @@
 import gzip
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,14 +14,22 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from loadseer_common.errors import UserError
 
+LINE_EVERY = 30  # seconds
+
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to tell how much is done, and of how much."""
+def progress_bar(title: str, announce: bool = True) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function to tell how much is done, and of how much.
+
+    Only a terminal gets a bar. A file gets the title, if it is to `announce` that, and then a
+    plain line for every so often that the work goes on.
+    """
+    if not sys.stderr.isatty():
+        yield _progress_lines(title, announce)
+        return
     layout = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}, {remaining} left"
-    pause = 0.2 if sys.stderr.isatty() else 10  # a log should not fill up with it
     with (
-        tqdm(desc=title, total=1, bar_format=layout, mininterval=pause, leave=False) as bar,
+        tqdm(desc=title, total=1, bar_format=layout, mininterval=0.2, leave=False) as bar,
         logging_redirect_tqdm(),
     ):
 
@@ -28,6 +37,20 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
             bar.update(done / total - bar.n)
 
         yield show
+
+
+def _progress_lines(title: str, announce: bool) -> Callable[[int, int], None]:
+    last = time.monotonic()
+    if announce:
+        print(title, file=sys.stderr)
+
+    def show(done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= LINE_EVERY:
+            last = time.monotonic()
+            print(f"{title}: {done:,} of {total:,}", file=sys.stderr)
+
+    return show
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[object]) -> None:

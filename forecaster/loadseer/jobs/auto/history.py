@@ -7,12 +7,13 @@ import numpy as np
 
 from loadseer.jobs.log import Job, JobLog, labels
 from loadseer.jobs.timeline import GrowingTimeline, Timeline
-from loadseer.series.arrays import Bools, Floats, Ints
+from loadseer.series.arrays import Bools, Floats, Ints, ratio
 
 DAY = 86400
 NEVER = 1e8  # seconds since something that has not happened
 BURST_GAP = 120  # seconds without a submission that end a user's burst
 AT_LIMIT = 0.97  # of the request
+USUAL = 20_000  # jobs, over which the cluster's usual request and size are taken
 ASPECTS = ("user", "group", "queue", "program", "detail", "size", "request")
 KIND = ("user", "queue", "program", "detail", "size", "request")  # what jobs of one kind share
 _SERIAL = re.compile(r"\d+")
@@ -70,6 +71,7 @@ class IndexedLog:
             Pool(self.timeline("end", "queue", "size", "request"), 6, 500),
         ]
         self._line_up()
+        self.usual_request, self.usual_cpus = map(self._usual, (log.requested, log.cpus))
         traits = self._traits(rows := np.arange(len(log)))
         self.trait_names = list(traits)
         self.traits, self.setting = _stacked(traits), self._setting(rows)
@@ -100,6 +102,19 @@ class IndexedLog:
         ran = log.runtime[rows] > 0
         return end, ran if event == "end" else ran & (~log.failed[rows] | ran_out(log, rows))
 
+    def unfinished(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
+        """At each job's submission: its user's waiting jobs, running ones, and like ones."""
+        now = self.log.submit[rows]
+
+        def count(event: Event, *alike: str) -> Ints:
+            return self.timeline(event, *alike).count(rows, now)
+
+        return (
+            np.maximum(self.turn[rows] - count("leave", "user"), 0),
+            count("start", "user") - count("end", "user"),
+            count("start", *KIND) - count("end", *KIND),
+        )
+
     def note_end(self, row: int) -> None:
         """The log has changed in how this job ended."""
         self.runtime[row] = self.log.runtime[row]
@@ -124,7 +139,7 @@ class IndexedLog:
         previous = before[self.turn[before].argmax()] if len(before) else row
         in_burst = len(before) > 0 and job.submit - log.submit[previous] <= BURST_GAP
         self._previous[row], self.turn[row] = previous, len(before)
-        self._place_in_burst[row] = in_burst * (self._place_in_burst[previous] + 1)
+        self.place_in_burst[row] = in_burst * (self.place_in_burst[previous] + 1)
         self.describe(np.array([row]))
 
     def _labels(self, rows: slice) -> Ints:
@@ -159,16 +174,25 @@ class IndexedLog:
         follows = np.diff(user[order], prepend=-1) == 0
         in_burst = follows & (np.diff(now[order], prepend=0) <= BURST_GAP)
         self.turn = (places - np.maximum.accumulate(np.where(follows, 0, places)))[back]
-        self._place_in_burst = (places - np.maximum.accumulate(np.where(in_burst, 0, places)))[back]
+        self.place_in_burst = (places - np.maximum.accumulate(np.where(in_burst, 0, places)))[back]
         self._previous = order[back - 1]
+
+    def _usual(self, values: Floats) -> Floats:
+        """The mean over the cluster's last jobs before each one, or NaN."""
+        order = np.argsort(self.log.submit, kind="stable")
+        known = ~np.isnan(values[order])
+        sums = np.pad(
+            np.cumsum([np.where(known, values[order], 0), known], axis=1), ((0, 0), (1, 0))
+        )
+        places = np.argsort(order)
+        return ratio(*(sums[:, places] - sums[:, np.maximum(places - USUAL, 0)]))
 
     def _traits(self, rows: Ints) -> Features:
         """What jobs are compared in: their size, and how each followed its user's other jobs."""
         log, kind, user_ends = self.log, self._group(KIND), self.timeline("end", "user")
         now, previous, follows = log.submit[rows], self._previous[rows], self.turn[rows] > 0
         gap = np.where(follows, now - log.submit[previous], np.inf)
-        waiting = self.turn[rows] - self.timeline("leave", "user").count(rows, now)
-        running = self.timeline("start", "user").count(rows, now) - user_ends.count(rows, now)
+        waiting, running, _ = self.unfinished(rows)
         last, any_ended = (part[:, 0] for part in user_ends.latest(rows, now, 1))
         last_like, like_ended = (
             part[:, 0] for part in self.timeline("end", *KIND).latest(rows, now, 1)
@@ -185,8 +209,8 @@ class IndexedLog:
             "since_end": log_time(np.where(any_ended, now - log.end[last], NEVER)),
             "previous_elapsed": log_time(follows * previous_elapsed),
             "like_previous": follows & (kind[previous] == kind[rows]),
-            "place_in_burst": np.log1p(self._place_in_burst[rows]) / 2,
-            "waiting": np.log1p(np.maximum(waiting, 0)) / 2,
+            "place_in_burst": np.log1p(self.place_in_burst[rows]) / 2,
+            "waiting": np.log1p(waiting) / 2,
             "running": np.log1p(running) / 2,
         }
 

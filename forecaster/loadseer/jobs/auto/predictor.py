@@ -1,12 +1,12 @@
 """`auto` for a whole log, and for single jobs."""
 
-import heapq
 import math
 from collections.abc import Callable
 
 import numpy as np
 
 from loadseer.jobs.auto.evidence import NO_JOB, gather
+from loadseer.jobs.auto.feedback import Feedback
 from loadseer.jobs.auto.history import KIND, IndexedLog
 from loadseer.jobs.auto.network import WEIGHTS, quantiles, weigh
 from loadseer.jobs.log import JobLog
@@ -19,6 +19,7 @@ MEDIAN = 0.5
 HOLDS = 0.9  # the share of jobs that are to end within their limit
 LOG_ODDS = np.log(HOLDS / (1 - HOLDS)) + np.arange(-6, 9) * 0.3
 LEVELS = 1 / (1 + np.exp(-LOG_ODDS))  # from 0.6 to 0.99
+TABLE = np.r_[MEDIAN, LEVELS]
 NOMINAL = 6  # the place of HOLDS among the levels
 PACE = 0.02  # levels moved by a miss
 SLACK = 10  # levels' worth of misses or hits that are remembered beyond either end
@@ -33,12 +34,17 @@ class JobModel:
 
     def replay(self, rows: Ints, progress: Progress | None = None) -> tuple[Floats, Floats]:
         """Each job's median and limit as it was submitted. The limit learns from these jobs."""
+        return self.median_and_limit(rows, self.table(rows, progress))
+
+    def table(self, rows: Ints, progress: Progress | None = None) -> Floats:
+        """Jobs x TABLE: quantiles of each job's runtime, as it was submitted."""
+        return self.quantiles(rows, self._log.submit[rows], TABLE, progress)
+
+    def median_and_limit(self, rows: Ints, table: Floats) -> tuple[Floats, Floats]:
         log, order = self._log, np.argsort(self._log.submit[rows], kind="stable")
-        rows = rows[order]
-        table = self.quantiles(rows, log.submit[rows], np.r_[MEDIAN, LEVELS], progress)
-        limits = calibrated(table[:, 1:], log.submit[rows], log.start[rows], log.end[rows])
-        back = np.argsort(order)
-        return np.maximum(table[back, 0].round(), 1).astype(float), limits[back]
+        times = (column[rows[order]] for column in (log.submit, log.start, log.end))
+        limits = calibrated(table[order, 1:], *times)
+        return np.maximum(table[:, 0].round(), 1).astype(float), limits[np.argsort(order)]
 
     def time_left(self, rows: Ints, now: float) -> TimeLeft:
         """Of jobs that have started, and not ended, by `now`."""
@@ -74,19 +80,10 @@ class JobModel:
 
 
 def calibrated(choices: Floats, submit: Floats, start: Floats, end: Floats) -> Floats:
-    """A limit for each job, from its quantiles at LEVELS. Jobs are in order of submission.
-
-    To keep the limit true to its word on this log, misses raise it and hits lower it. A job has
-    its say once it has ended, or has outlived its limit.
-    """
-    verdicts: list[tuple[float, bool]] = []
-    place, top = float(NOMINAL), len(LEVELS) - 1
-    limits = np.empty(len(choices))
-    for job, (now, begins, ends) in enumerate(zip(submit, start, end, strict=True)):
-        while verdicts and verdicts[0][0] <= now:
-            missed = heapq.heappop(verdicts)[1]
-            place = min(max(place + PACE * (missed - (1 - HOLDS)), -SLACK), top + SLACK)
-        limits[job] = limit = math.ceil(choices[job, min(max(round(place), 0), top)])
-        if ends > begins:
-            heapq.heappush(verdicts, (min(ends, begins + limit), ends > begins + limit))
-    return limits
+    """A limit for each job, from its quantiles at LEVELS. Jobs are in order of submission."""
+    feedback, limits = Feedback(len(LEVELS), NOMINAL, 1 - HOLDS, PACE, (SLACK, SLACK)), []
+    times = zip(submit.tolist(), start.tolist(), end.tolist(), strict=True)
+    for job, (now, begins, ends) in enumerate(times):
+        limits.append(math.ceil(choices[job, feedback.place(now)]))
+        feedback.watch(begins, ends, limits[-1])
+    return np.array(limits, float)

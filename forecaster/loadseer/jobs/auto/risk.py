@@ -17,6 +17,7 @@ RISK_WEIGHTS = Path(__file__).with_name("risk.npz")
 SHARES = np.r_[np.geomspace(0.01, 0.4, 16), 0.5, 0.6, 0.7, 0.8, 0.9]  # of the request
 AFTER_TIMEOUT = 2  # a job that timed out is taken to need this many times as long
 HALF_LIVES = (2, 12, np.inf)  # in jobs
+QUANTILES = [0, 7, 11, 15]  # places in the runtime model's table: 0.5, 0.9, 0.97 and 0.99
 
 
 class Source(NamedTuple):
@@ -60,8 +61,10 @@ def needs(history: IndexedLog, source: Source, rows: Ints) -> Needs:
     return Needs(like, exists, seconds, timed_out)
 
 
-def features(history: IndexedLog, rows: Ints, request: Floats, limits: Floats) -> Floats:
-    """Jobs x limits x features."""
+def features(
+    history: IndexedLog, rows: Ints, request: Floats, limits: Floats, table: Floats
+) -> Floats:
+    """Jobs x limits x features. `table` is that of the runtime model."""
     log, limit = history.log, limits.astype(np.float32)[..., None]
     of_job = [log_time(request), np.log1p(np.fmax(log.cpus[rows], 1)) / 3]
     of_limit = [log_time(limit), np.log(limit / request[:, None, None]) / 2]
@@ -89,6 +92,9 @@ def features(history: IndexedLog, rows: Ints, request: Floats, limits: Floats) -
             of_job.append(2 * np.sqrt(used_all.sum(axis=1) / (count + 1)))
         else:
             of_limit.append(np.tanh(2 * np.where(longest[:, None, 2:] > 0, margin[..., 2:], 9)))
+    of_job += list(np.log1p([*history.unfinished(rows), history.place_in_burst[rows]]) / 2)
+    margin = np.log(limit / (table[:, None, QUANTILES] + 1))
+    of_limit += [np.tanh(2 * margin), 2 * np.tanh(margin / 3)]
     shared = np.array(of_job).T[:, None].repeat(limits.shape[1], axis=1)
     return np.concatenate([*of_limit, shared], axis=2, dtype=np.float32)
 

@@ -128,7 +128,7 @@ def _saved_rows(lines: Sequence[str], saved: Table) -> Iterator[Row]:
     named_width = max(place for place, name in enumerate(columns, 1) if name)
     text = _PROSE + _NAMES + _LISTS
     patterns = [_pattern(columns, free, True) for free in (text, (*text, "partition"))]
-    in_partitions = _pattern(columns, ("partition",), True)  # only a waiting job is in several
+    in_partitions = _pattern(columns, ("partition", *_LISTS), True)  # as only a waiting job is
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=mark, skipinitialspace=True)
     try:
         header = next(reader)

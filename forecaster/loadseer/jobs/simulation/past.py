@@ -7,6 +7,7 @@ import numpy as np
 
 from loadseer.jobs.auto.history import Event, IndexedLog, ran_out
 from loadseer.jobs.log import JobLog
+from loadseer.jobs.safe_time import new_caution
 from loadseer.jobs.timeline import GrowingTimeline
 from loadseer.series.arrays import Ints
 
@@ -26,6 +27,7 @@ class SimulatedPast:
             timed_out=np.zeros(len(truth), bool),
         )
         self.history = IndexedLog(self.log, growing=True)
+        self.caution = new_caution()  # of the advised --time, which kills raise
 
     def submitted(self, rows: Ints) -> None:
         if self._describes:
@@ -41,6 +43,7 @@ class SimulatedPast:
         log, truth = self.log, self._truth
         if np.isinf(log.end[row]):
             self._add(row, now, "end")
+            self.caution.note(now, killed)
             if killed or self._tells[row]:
                 self._add(row, now, "verdict")
         log.start[row], log.end[row], log.runtime[row] = now - ran, now, ran
