@@ -165,7 +165,7 @@ def test_pipes_in_three_columns_move_no_user(read):
     header = (
         "Constraints|JobID|JobName|State|Submit|SubmitLine|Suspended|Elapsed|UID|User|WorkDir\n"
     )
-    row = "ib|opa|{}|fit|v2|COMPLETED|100|sbatch --wrap=env | sort|00:00:00|01:00|1001|ada|/home/ada\n"
+    row = "ib|opa|{}|fit|v2|COMPLETED|100|sbatch --wrap=env | sort|00:00:00|01:00|1001|ada|/ada\n"
     log = read(header + row.format(1) + row.format(2))
     assert [log.job(1).user, log.job(1).runtime, len(log)] == ["ada", 60, 2]
 

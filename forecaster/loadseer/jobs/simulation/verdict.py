@@ -69,7 +69,7 @@ def as_text(compared: Comparison) -> str:
 
 def verdict(compared: Comparison) -> str:
     if (jobs := len(compared.workload.log)) < FEWEST_JOBS:
-        return f"Too few jobs to tell: {jobs:,}, where it takes {FEWEST_JOBS}. Export more days."
+        return f"Too few jobs to tell: {jobs:,}, of {FEWEST_JOBS} needed. Export more days."
     if compared.plans["requested"].mean_wait_seconds < NO_QUEUE:
         return (
             f"Jobs hardly wait on {compared.workload.cpus:,} CPUs, so better estimates cannot "
