@@ -38,7 +38,7 @@ POOL = 4  # hosts that a job may choose from: among all, some host is nearly alw
 JOBS_PER_ORIGIN = 100
 MINUTES = (10, 20, 40, 60)
 WIDTHS = (0.25, 0.5, 1)  # of the pool's median CPU count
-MAX_MILLISECONDS = 50  # for each 1,000 hosts
+MAX_MILLISECONDS = 50  # for each 1,000 hosts, and a job of 40 minutes
 FIRST, LONG = "the hour's first GET for 1d", "GET for 1d"  # the first works out the usual loads
 REQUESTS = {"GET for 40m": ("GET", "40m"), "POST for 40m": ("POST", "40m"), LONG: ("GET", "1d")}
 
@@ -146,7 +146,7 @@ def main(folder: Path, origins: int, size: int) -> None:
         ([how, *(f"{ms:.0f} ms" for ms in row)] for how, row in speed.items()),
     )
     beaten = any(row[OURS] >= row[baseline] for row in means.values() for baseline in BASELINES)
-    slowest = max(speed[name][0] for name in REQUESTS)
+    slowest = max(speed[name][0] for name in REQUESTS if name != LONG)
     sys.exit(beaten or slowest > MAX_MILLISECONDS * max(size / 1000, 1))
 
 

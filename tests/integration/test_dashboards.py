@@ -4,6 +4,7 @@ The fleet is this machine, under both exporters, and `db:9100` in two clusters: 
 job due in half an hour, and west is calm. The sidecar is scraped as two pods, after an older one.
 """
 
+import getpass
 import os
 import sys
 import time
@@ -222,6 +223,7 @@ def test_a_host_under_both_exporters_shows_its_cpus_and_tasks(stack, this_machin
     assert "median" in this_machine.lines("Run queue")
 
     assert any(name.startswith("crunch (") for name in this_machine.lines("CPUs by task"))
+    assert getpass.getuser() in this_machine.lines("CPUs by user")
 
 
 def test_the_tasks_table_holds_what_runs_now_and_its_expected_ends(stack, this_machine):

@@ -18,7 +18,8 @@ from loadseer.hosts.qos import LEAST_QOS, fair_share, shared_equally, unstolen, 
 from loadseer.series.arrays import Floats, Ints
 
 HALF_LIFE = HOUR  # of load that is not usual, and that the forecast keeps from end to end
-STRETCHES = (0, 6, 30, WEEK_HOURS)  # of the hours past the horizon; most jobs end in the first
+# The hours past the horizon are taken a few at a time, as most jobs end in the first few.
+STRETCHES = (0, *range(6, WEEK_HOURS, 24), WEEK_HOURS)
 
 
 class Reservation(NamedTuple):
@@ -64,9 +65,8 @@ def time_job(
     if len(late := np.flatnonzero((seconds > ends - now).any(axis=0))):
         spans = np.diff(np.c_[np.full(len(late), now), np.maximum(edges[late, 1:], now)])
         left = job.seconds - (np.maximum(qos[:, late], LEAST_QOS) * spans).sum(axis=2)
-        more = _past_the_horizon(
-            [hosts[row] for row in late], rivals.take(late), bands[late], left, ends[late], now
-        )
+        theirs = [hosts[row] for row in late.tolist()]
+        more = _past_the_horizon(theirs, rivals.take(late), bands[late], left, ends[late], now)
         seconds[:, late] = np.where(left > 0, ends[late] - now + more, seconds[:, late])
     reserved = rivals.reserved(starts[:, :1]).sum(axis=0)[:, 0]
     spare = rivals.cpus[:, 0] - bands[:, 0, 0] - reserved

@@ -57,7 +57,7 @@ def _fingerprint(host: HostOutlook, first: int, last: int) -> Hashable:
 
 def _samples(host: HostOutlook, places: Ints) -> Floats:
     series = host.history.series(host.overload_signal)
-    samples = series.window(int(places[0]), int(places[-1]))[places - places[0]]
+    samples: Floats = series.window(int(places[0]), int(places[-1]))[places - places[0]]
     for since, until in host.history.ignored.spans:
         samples[(places * host.step >= since) & ((places - 1) * host.step < until)] = np.nan
     return samples
