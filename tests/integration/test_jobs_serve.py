@@ -100,7 +100,7 @@ def test_with_a_log_it_answers_as_predict_does_and_follows_the_file(tmp_path):
     path.write_text(HEADER + history(now) + accounted(50, now - 240, 240, "RUNNING"))
     with sidecar("jobs", "serve", path) as server:
         for query in (
-            {"user": "ada", "name": "fit", "requested": "2h"},
+            {"user": "ada", "name": "fit", "requested": "2:00:00", "confidence": "0.9"},
             {"user": "ada", "age": "5m", "cpus": "4"},
             {"user": "ada", "predictor": "last2"},
         ):

@@ -1,16 +1,12 @@
 """The gauges of `jobs serve`, named without their prefix. What is unknown is left out."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-
-from prometheus_client import Metric, generate_latest
-from prometheus_client.registry import Collector
 
 from loadseer.jobs.live.feed import Cluster
 from loadseer.jobs.live.outlook import QueueOutlook
 from loadseer.jobs.log import Job
-from loadseer.web.gauges import PREFIX, Sample
+from loadseer.web.exposition import Exposition, Sample
 
 MAX_JOBS = 2_000  # series of expected starts, and as many of expected ends
 MAX_PARTITIONS = 200
@@ -30,7 +26,7 @@ JOBS_HELP = {
 
 
 def render_outlook(outlook: QueueOutlook | None) -> bytes:
-    return generate_latest(_Gauges(_outlook_samples(outlook))) if outlook else b""
+    return _render(_outlook_samples(outlook)) if outlook else b""
 
 
 def render_sources(cluster: Cluster) -> bytes:
@@ -40,16 +36,14 @@ def render_sources(cluster: Cluster) -> bytes:
         samples.append(("jobs_source_timestamp_seconds", {"source": name}, source.time))
     if cluster.ended is not None:
         samples.append(("jobs_in_history", {}, len(cluster.ended)))
-    return generate_latest(_Gauges(samples))
+    return _render(samples)
 
 
-class _Gauges(Collector, list[Sample]):
-    def collect(self) -> Iterable[Metric]:
-        families = {name: Metric(PREFIX + name, text, "gauge") for name, text in JOBS_HELP.items()}
-        for name, labels, value in self:
-            if math.isfinite(value):
-                families[name].add_sample(PREFIX + name, dict(labels), float(value))
-        return [family for family in families.values() if family.samples]
+def _render(samples: Iterable[Sample]) -> bytes:
+    text = Exposition(JOBS_HELP)
+    for name, labels, value in samples:
+        text.add(labels, [(name, {}, value)])
+    return text.encoded()
 
 
 def _outlook_samples(outlook: QueueOutlook) -> Iterator[Sample]:
