@@ -91,7 +91,7 @@ def _on_alerts(result: Backtest) -> list[str]:
     if watchlist.is_estimate:
         found.append(
             "The origins are more than a step apart, so the alert figures are estimates, and may "
-            "be far too low. Without --at and --every, every step is replayed."
+            "be far off. Without --at and --every, every step is replayed."
         )
     if plan.is_sample:
         found.append(

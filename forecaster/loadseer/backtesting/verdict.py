@@ -16,6 +16,7 @@ from loadseer.backtesting.standings import (
 from loadseer.text.prose import counted, format_span
 
 RIVALS = {"linear": "predict_linear's", "seasonal": "seasonal's"}
+SLIGHT = 0.01  # of LAST's error: between two that are all but exact, neither is clearly better
 
 
 def verdict(result: Backtest) -> str:
@@ -53,7 +54,7 @@ def verdict(result: Backtest) -> str:
 def _better_rival(result: Backtest) -> str:
     ours = result.scores[result.subject].pooled
     errors = {name: result.scores[name].pooled for name in RIVALS if name in result.scores}
-    better = [name for name, error in errors.items() if error < CLEAR_GAIN * min(ours, 1)]
+    better = [name for name, error in errors.items() if error < CLEAR_GAIN * min(ours, 1) - SLIGHT]
     if not better:
         return ""
     return f", and {RIVALS[min(better, key=errors.__getitem__)]} error was clearly lower"

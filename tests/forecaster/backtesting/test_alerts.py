@@ -112,6 +112,7 @@ def test_where_a_few_hosts_are_too_many_it_takes_fewer_whole_days(monkeypatch):
         (np.tile(RAMP, 13), "last", "predict_linear did at least as well"),
         (np.tile(np.r_[TEASE, TEASE, RAMP], 11), "linear", "are worse than a static threshold"),
         (np.tile(np.r_[TEASE, RAMP, RAMP, TEASE, RAMP], 4), "linear", "suit a ticket"),
+        (np.tile(RAMP[21:], 20), "linear", "hardly ever resolve"),
         (np.tile(RAMP, 6), "linear", "No verdict on the alerts: too few overloads began (3,"),
     ],
 )

@@ -157,7 +157,7 @@ def to_paste(hosts: list[Noisy]) -> str:
                 [host.override], sort_keys=False, width=math.inf, allow_unicode=is_plain
             )
             before, after = host.notifications_per_week, host.with_override_per_week
-            lines += [f"# from {before:.1f} notifications a week to {after:.1f}"]
+            lines += [f"# from {before:.1f} a week to {after:.1f}"]
             lines += entry.splitlines()
     indented = "".join(f"    {line}\n" for line in lines)
     return indented and f"overload:\n  overrides:\n{indented}"

@@ -65,6 +65,8 @@ def _opinion(watchlist: Watchlist, ours: AlarmScores) -> str:
         return "add little to a static threshold here: they seldom came in time to act"
     if false > TOLERABLE * ours.foreseen:
         return "suit a ticket here, not a page: they often gave warning, but many were false"
+    if ours.true_alerts_per_week * watchlist.weeks() < FEW * ours.foreseen:
+        return "foresee the trouble here, but hardly ever resolve, as the next is always near"
     if share < MOST:
         return "help in part here: few were false, but most trouble came without warning"
     return "are worth acting on here"

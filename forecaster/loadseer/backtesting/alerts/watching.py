@@ -173,11 +173,12 @@ class Watchlist:
         readings = sorted(track.readings[predictor, limit], key=lambda reading: reading.origin)
         origins = np.array([reading.origin for reading in readings], int)
         grid, lasting = self.recording.grid, np.array(self.recording.fresh_for)
-        if self.is_estimate:
-            lasting = np.where([one.is_past for one in readings], grid.step, grid.horizon)
         end = track.origins[-1] + (grid.horizon if self.is_estimate else self.plan.spacing)
-        following = np.r_[track.origins, end]
-        following = following[track.origins.searchsorted(origins, "right")]
+        following = np.r_[track.origins, end][track.origins.searchsorted(origins, "right")]
+        if self.is_estimate:  # what has passed its limit is taken to stay so only if seen again
+            is_past = np.array([reading.is_past for reading in readings], bool)
+            stays = np.where(np.isin(following, origins[is_past]), following - origins, grid.step)
+            lasting = np.where(is_past, stays, grid.horizon)
         return zip(readings, np.minimum(following, origins + lasting).tolist(), strict=True)
 
     def tally(self, track: Track, predictor: str, terms: Terms | None = None) -> Tally:
