@@ -8,9 +8,12 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
+import yaml
 
-from loadseer.backtesting.recording import QueryRecording
+from loadseer.app.assets.tuning import tuned
+from loadseer.backtesting.recording import HostRecording, QueryRecording
 from loadseer.backtesting.run import run_backtest
+from loadseer.hosts.host import Host
 from loadseer.hosts.trace import Trace
 from loadseer.queries.forecaster import QueryForecaster
 from loadseer.queries.history import QueryPoll
@@ -20,12 +23,10 @@ from tests.builders import DAY, NOW, STEP, config, history, series
 from tests.exporter.fake_proc import Scrape
 from tests.grafana.histories import published
 from tests.grafana.test_rules import RULES, promtool
-from tests.recordings import recording_of
 
-ORIGINS = range(NOW, NOW + 60 * STEP, STEP)  # promtool calls the first 0
+ORIGINS = range(NOW, NOW + 48 * STEP, STEP)  # promtool calls the first 0
 END = ORIGINS[-1] + 12 * STEP
-STEPS = 4 * DAY + 72
-MINUTES = (ORIGINS[-1] - NOW) // 60
+STEPS = 4 * DAY + 60
 
 
 def loads():
@@ -34,7 +35,7 @@ def loads():
     calm = random.uniform(0.9, 1.1, STEPS)
     return {
         # Lulls of 3 steps, which an alert just outlasts, and of 4.
-        "spikes": calm + 9 * np.isin(since, [3, 7, 12, 13, 14, 15, 30, 40, 41, 42, 43, 44, 50]),
+        "spikes": calm + 9 * np.isin(since, [3, 7, 12, 13, 14, 15, 22, 30, 31, 32, 33, 34, 42]),
         "nightly": calm + 9 * np.isin(since % DAY, range(20, 26)),
         "overruns": calm
         + 9 * (np.isin(since % DAY, range(20, 26)) | np.isin(since, range(20, 40))),
@@ -43,22 +44,29 @@ def loads():
     }
 
 
-def assert_prometheus_agrees(folder, rules, gauges, expected):
+def assert_prometheus_agrees(folder, rules, origins, gauges, expected):
     """`expected` has the alerts for each selector of ALERTS."""
-    inputs = []
+    # promtool is slow, so it is spared other alerts, all wording, and gauges that are not read.
+    (group,) = yaml.safe_load(rules)["groups"]
+    kept = [one for one in group["rules"] if f'{one.get("alert", "")}"' in "".join(expected)]
+    group["rules"] = [{**rule, "annotations": None} for rule in kept]
+    (folder / "rules.yml").write_text(rules := json.dumps({"groups": [group]}))
+    inputs, minutes = [], (origins[-1] - NOW) // 60
     for (name, labels), values in gauges.items():
+        if name not in rules:
+            continue
         shift = NOW if name.endswith("timestamp_seconds") else 0
         selector = ",".join(f"{label}={json.dumps(value)}" for label, value in labels)
-        cells = (str(values[at] - shift) if at in values else "stale" for at in ORIGINS)
+        cells = (str(values[at] - shift) if at in values else "stale" for at in origins)
         inputs.append({"series": f"{name}{{{selector}}}", "values": " ".join(cells)})
     checks = []
     for matchers, alerts in expected.items():
         firing = f'ALERTS{{alertstate="firing", {matchers}}}'
-        spans = [((a.fired - NOW) // 60, min((a.resolved - NOW) // 60, MINUTES)) for a in alerts]
+        spans = [((a.fired - NOW) // 60, min((a.resolved - NOW) // 60, minutes)) for a in alerts]
         spans = [(start, stop) for start, stop in spans if start < stop]
         # It fires for all of each span, and for no more than their sum.
         wanted = [(stop, stop - start, stop - start) for start, stop in spans]
-        wanted.append((MINUTES, MINUTES, sum(stop - start for start, stop in spans)))
+        wanted.append((minutes, minutes, sum(stop - start for start, stop in spans)))
         checks += [
             {
                 "eval_time": f"{stop - 1}m",
@@ -68,36 +76,46 @@ def assert_prometheus_agrees(folder, rules, gauges, expected):
             for stop, length, count in wanted
         ]
     case = {"interval": "5m", "input_series": inputs, "promql_expr_test": checks}
-    (folder / "t.yml").write_text(json.dumps({"rule_files": [str(rules)], "tests": [case]}))
+    (folder / "t.yml").write_text(json.dumps({"rule_files": ["rules.yml"], "tests": [case]}))
     promtool("test", "rules", folder / "t.yml")
 
 
-def replayed(recording):
-    origins = [(place, at) for place in range(len(recording.names)) for at in ORIGINS]
-    return run_backtest(recording, origins, ["auto"]).watchlist
+def replayed(recording, origins):
+    wanted = [(place, at) for place in range(len(recording.names)) for at in origins]
+    return run_backtest(recording, wanted, ["auto"]).watchlist
 
 
-def test_overload(tmp_path):
+def test_overload_and_its_pages_with_a_least_duration_or_none(tmp_path):
     hosts = tuple(history(load, name, END, cpus=4) for name, load in loads().items())
-    watchlist = replayed(recording_of(Trace("test", STEP, hosts)))
-    expected = {}
-    for host, track in zip(hosts, watchlist.tracks, strict=True):
-        matchers = f'instance="{host.host.name}", alertname="LoadseerOverloadPredicted"'
-        expected[matchers] = watchlist.alerts(track, "auto", track.terms)
-    assert sum(map(len, expected.values())) >= 8
-    assert_prometheus_agrees(
-        tmp_path, RULES, published(hosts, ORIGINS, config(compare=[])), expected
+    hosts += tuple(replace(one, host=Host(f"patient {one.host.name}")) for one in hosts[::3])
+    patient = {"overrides": [{"match": 'instance=~"patient.*"', "min_duration": "15m"}]}
+    settings = config(compare=[], history="5d", overload=patient)
+    watchlist = replayed(
+        HostRecording(Trace("test", STEP, hosts), settings.grid, settings.rules), ORIGINS
     )
+    predicted, pages = {}, {}
+    for host, track in zip(hosts, watchlist.tracks, strict=True):
+        matchers = f'instance="{host.host.name}", alertname="LoadseerOverload'
+        predicted[f'{matchers}Predicted"'] = watchlist.alerts(track, "auto", track.terms)
+        pages[f'{matchers}Unusual"'] = watchlist.pages[track.place]
+    assert [len(watchlist.pages[place]) for place in (0, 1, 2, 5)] == [5, 0, 1, 2]
+    assert sum(map(len, predicted.values())) > sum(map(len, pages.values()))
+    rules, gauges = tuned(RULES.read_text(), settings), published(hosts, ORIGINS, settings)
+    assert_prometheus_agrees(tmp_path, rules, ORIGINS, gauges, predicted | pages)
 
 
 def test_a_limit_in_either_direction(tmp_path):
-    definition = config(series={"s": {"query": "q", "above": 6, "below": 5}}).definitions["s"]
-    readings = {name: series(loads()[name], END) for name in ("hovers", "wanders")}
-    results = results_of(readings, STEP, definition)
-    watchlist = replayed(QueryRecording(QueryTrace("test", definition, results)))
+    definition = config(
+        series={"s": {"query": "q", "above": 6, "below": 5, "history": "1d"}}
+    ).definitions["s"]
+    noise = np.random.default_rng(0).normal(0, 0.15, (8, STEPS))
+    wandering = (5.5 + np.convolve(one, 0.9 ** np.arange(30), "same") for one in noise)
+    readings = {f"r{number}": series(one, END) for number, one in enumerate(wandering)}
+    results, origins = results_of(readings, STEP, definition), ORIGINS[:30]
+    watchlist = replayed(QueryRecording(QueryTrace("test", definition, results)), origins)
 
     forecaster, gauges = QueryForecaster(definition, "auto"), defaultdict(dict)
-    for origin in ORIGINS:
+    for origin in origins:
         then = []
         for result in results.values():
             known = result.steps["mean"].between(0, origin // STEP)
@@ -115,4 +133,4 @@ def test_a_limit_in_either_direction(tmp_path):
         chances = {one.origin: one.chances[-1] for one in track.readings["auto", track.terms.limit]}
         lingering += sum(chances[alert.last_origin] < 0.5 for alert in alerts)
     assert lingering  # the rule's lower cut for an alert that is firing was put to the test
-    assert_prometheus_agrees(tmp_path, RULES, gauges, expected)
+    assert_prometheus_agrees(tmp_path, RULES.read_text(), origins, gauges, expected)

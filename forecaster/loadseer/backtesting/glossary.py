@@ -41,8 +41,9 @@ def alert_columns(result: Backtest) -> dict[str, str]:
         "episode": "a stretch past the limit; it is foreseen if an alert had fired before it began",
         "warning": "how long before, for the middle one of those foreseen",
         "notification": "an alert that starts to fire; it is false if no episode follows",
+        "hours firing": "for how long alerts were up in a week, all added together",
     } | (
         {"page": "LoadseerOverloadUnusual starts to fire; the shipped routing pages on that alone"}
-        if result.recording.is_load
+        if result.watchlist.pages
         else {}
     )

@@ -13,6 +13,7 @@ from loadseer.engine.unusual import replayed_scores
 from loadseer.hosts.alerting import overload_length
 from loadseer.hosts.between_steps import Moments, Progress
 from loadseer.hosts.host import LOAD, HostHistory, past_of
+from loadseer.hosts.routine import Routine, routine_of
 from loadseer.hosts.settings import FleetRules
 from loadseer.hosts.trace import Trace
 from loadseer.hosts.usual import LOAD_CONCERN
@@ -228,6 +229,11 @@ class HostRecording(Recording):
     def length(self, place: int, watch: Watch, origin: int, median: Floats) -> float:
         signal = self._history(place, origin).series(watch.signal)
         return overload_length(signal, origin, self.grid.step, median, watch.limit)
+
+    def routine(self, place: int, origin: int, seconds_until: int) -> Routine:
+        history, (watch,) = self._history(place, origin), self.watches(place, origin)
+        signal = history.series(watch.signal)
+        return routine_of(signal, origin, self.grid, watch.limit, seconds_until, history.ignored)
 
     def further_limits(self, place: int, direction: Direction) -> list[float]:
         history = self.trace.hosts[place]

@@ -114,8 +114,8 @@ def noisy_table(result: Backtest) -> Rows | None:
     if not result.noisiest:
         return None
     title = f"noisiest {result.recording.words.many}"
-    table = [[title, "notifications a week", "false", "with its override"]]
+    table = [[title, "notifications a week", "false", "pages", "with its override"]]
     for one in result.noisiest:
-        rates = one.notifications_per_week, one.false_alerts_per_week, one.with_override_per_week
-        table.append([printable(one.name), *map(_rate, rates)])
-    return _without_empty(table, "with its override")
+        rates = one.notifications_per_week, one.false_alerts_per_week, one.pages_per_week
+        table.append([printable(one.name), *map(_rate, (*rates, one.with_override_per_week))])
+    return _without_empty(_without_empty(table, "pages"), "with its override")

@@ -82,7 +82,7 @@ def test_a_fleet_that_is_too_large_is_sampled_and_scaled_and_that_is_said(tmp_pa
     flags = write_trace(tmp_path / "t.csv", loads), *FLAGS, "--predictor=last"
     whole = scores(*flags, "--every=5m")
     monkeypatch.setattr("loadseer.backtesting.origins.FORECASTS", 60)
-    monkeypatch.setattr(plan, "BUDGET_SECONDS", 360 * plan.FORECAST_SECONDS)
+    monkeypatch.setattr(plan, "BUDGET_SECONDS", 460 * plan.FORECAST_SECONDS)
     found = scores(*flags, "--report", tmp_path / "r.html")
     assert (found["alerts"]["hosts"], found["alerts"]["scaled"]) == (60, True)
     assert 20 <= found["alerts"]["hosts_replayed"] <= 35
@@ -112,7 +112,7 @@ def test_where_a_few_hosts_are_too_many_it_takes_fewer_whole_days(monkeypatch):
         (np.tile(RAMP, 13), "last", "predict_linear did at least as well"),
         (np.tile(np.r_[TEASE, TEASE, RAMP], 11), "linear", "are worse than a static threshold"),
         (np.tile(np.r_[TEASE, RAMP, RAMP, TEASE, RAMP], 4), "linear", "suit a ticket"),
-        (np.tile(RAMP[21:], 20), "linear", "hardly ever resolve"),
+        (np.tile([1, 2, 1, 3, 1, 8, 9], 20), "similarity", "hardly ever resolve"),
         (np.tile(RAMP, 6), "linear", "No verdict on the alerts: too few overloads began (3,"),
     ],
 )
@@ -202,3 +202,12 @@ def test_unusual_has_a_score_for_each_step_in_both_directions(tmp_path, flags):
     assert (header, rows[0][0]) == (["host", "timestamp", "score"], "'=a")
     assert found.keys() >= set(range(4 * 24))
     assert min(found[39], found[9]) > 1 > found[60]
+
+
+def test_an_origin_in_a_gap_has_no_episode(tmp_path):
+    gapped = np.where(np.isin(np.arange(60), range(20, 50)), np.nan, 9)
+    trace = write_trace(tmp_path / "t.csv", {"a": gapped, "b": np.ones(60)})
+    (tmp_path / "at.csv").write_text(f"host,origin\na,{NOW - 30 * STEP}\nb,{NOW - 30 * STEP}\n")
+    files = "--at", tmp_path / "at.csv", "--report", tmp_path / "r.html"
+    found = scores(trace, *FLAGS, "--predictor=last", *files)
+    assert (found["predictors"]["last"]["overload"]["episodes"], found["unscored"]) == (0, ["a"])

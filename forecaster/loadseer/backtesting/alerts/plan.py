@@ -1,7 +1,7 @@
 """Where alerts are replayed: at every step, of as many hosts as about five minutes allow."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from loadseer.series.arrays import Floats, Ints
 BUDGET_SECONDS = 300
 FORECAST_SECONDS = 0.0025  # of `auto`, for a host's next hour. The next three are multiples of it.
 WITH_TASKS, BY_FORMULA, EACH_ORIGIN = 3, 0.05, 3
+OVERLOADED_SECONDS = 0.0015  # to judge whether an overload is routine, which runs no model
 FORMULAS = ("last", "mean", "median", "ar", "linear", "seasonal")
 FEWEST_HOSTS = 20  # in a sample; where even those are too many, fewer days are taken
 
@@ -50,7 +51,7 @@ def plan_every_step(recording: Recording, predictors: Sequence[str]) -> Plan:
     }
     if not steps:
         return Plan({}, {}, 0, step)
-    each = np.array([_cost(recording, place, predictors) for place in steps])
+    each = np.array([_cost(recording, *one, predictors) for one in steps.items()])
     longest = max(map(len, steps.values()))
     kept = int(budget / (EACH_ORIGIN + min(len(steps), FEWEST_HOSTS) * each.mean()))
     kept = longest if kept >= longest else max(kept - kept % max(DAY // step, 1) or kept, 1)
@@ -66,26 +67,34 @@ def plan_every_step(recording: Recording, predictors: Sequence[str]) -> Plan:
     return Plan(origins, chosen, len(steps), step, kept < longest)
 
 
-def _cost(recording: Recording, place: int, predictors: Sequence[str]) -> float:
+def _cost(recording: Recording, place: int, indices: Ints, predictors: Sequence[str]) -> float:
     """Of one origin of one host."""
     model = WITH_TASKS if recording.has_tasks(place) else 1
     signals = {watch.signal for watch in recording.watches(place, 0)}
     each = sum(BY_FORMULA if name in FORMULAS else model for name in predictors)
-    return each * len(signals) * forecast_size(recording.grid)
+    overloaded = sum(float((one > 0).mean()) for one in _excesses(recording, place, indices))
+    judging = recording.is_load * overloaded * OVERLOADED_SECONDS / FORECAST_SECONDS
+    return each * len(signals) * forecast_size(recording.grid) + judging
 
 
 def _restlessness(recording: Recording, place: int, indices: Ints) -> float:
     """A rough guess at a host's alerts: how often it passed its limit, or went half way there."""
     guess = 0.1
+    for excess in _excesses(recording, place, indices):
+        passed, neared = (
+            np.count_nonzero(np.diff(excess > line, prepend=False))
+            for line in (0, np.median(excess) / 2)
+        )
+        guess += passed**0.7 + 0.1 * neared**0.5
+    return guess
+
+
+def _excesses(recording: Recording, place: int, indices: Ints) -> Iterator[Floats]:
+    """Over each of its limits, at these steps."""
     for watch in recording.watches(place, int(indices[-1]) * recording.grid.step):
         values = recording.series(place, watch.signal).window(indices[0], indices[-1])
-        if len(excess := watch.excess(values[np.isfinite(values)])):
-            passed, neared = (
-                np.count_nonzero(np.diff(excess > line, prepend=False))
-                for line in (0, np.median(excess) / 2)
-            )
-            guess += passed**0.7 + 0.1 * neared**0.5
-    return guess
+        if (known := np.isfinite(values)).any():
+            yield watch.excess(values[known])
 
 
 def sample(sizes: Floats, costs: Floats, budget: float) -> Floats:

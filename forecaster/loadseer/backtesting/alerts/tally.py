@@ -27,7 +27,7 @@ def episodes_of(times: Ints, is_past: Bools, step: int, least: int = 0) -> list[
     >>> episodes_of(300 * np.arange(9), np.array([0, 1, 0, 1, 1, 0, 0, 0, 0]) > 0, 300)
     [Episode(start=300, end=1500, was_calm_before=True)]
     """
-    ends = np.minimum(np.r_[times[1:], times[-1] + step], times + step)
+    ends = np.minimum(np.r_[times[1:], times[-1:] + step], times + step)
     episodes: list[Episode] = []
     for first, stop in zip(*stretches(is_past), strict=True):
         start, end = int(times[first]), int(ends[stop - 1])
@@ -47,7 +47,6 @@ class Tally(NamedTuple):
     false_alerts: int
     firing_seconds: int
     warnings: list[int]  # for each episode: how long before it an alert fired, or 0
-    pages: float = math.nan
 
     @property
     def notifications(self) -> int:
@@ -94,7 +93,7 @@ class AlarmScores:
 
 
 def alarm_scores(
-    tallies: Sequence[Tally], weights: Sequence[float], weeks: float, estimated: bool = False
+    tallies: Sequence[Tally], weights: Sequence[float], weeks: float, pages: float, estimated: bool
 ) -> AlarmScores:
     """Each tally stands for as many hosts as its weight."""
 
@@ -113,7 +112,7 @@ def alarm_scores(
         true_alerts_per_week=weekly([one.true_alerts for one in tallies]),
         false_alerts_per_week=weekly([one.false_alerts for one in tallies]),
         notifications_per_week=weekly([one.notifications for one in tallies]),
-        pages_per_week=weekly([one.pages for one in tallies]),
+        pages_per_week=pages / weeks,
         firing_hours_per_week=weekly([one.firing_seconds / 3600 for one in tallies]),
         estimated=estimated,
     )

@@ -8,7 +8,7 @@ from itertools import product
 
 import yaml
 
-from loadseer.backtesting.alerts.tally import AlarmScores
+from loadseer.backtesting.alerts.tally import AlarmScores, Tally
 from loadseer.backtesting.alerts.watching import Terms, Track, Watchlist
 from loadseer.backtesting.recording import HostRecording, QueryRecording, higher_thresholds
 from loadseer.hosts.host import Host
@@ -20,8 +20,9 @@ DURATIONS = tuple(60 * minutes for minutes in (15, 30, 60, 120, 240, 480, 1440, 
 LONGER = 3  # durations that are tried beside the configured one
 NOISIEST, FEWEST_NOTIFICATIONS = 5, 2
 HOW_TO_PASTE = (
-    "To quieten them, paste this into the config, above any overrides that it has, and run "
-    "loadseer assets --config again. Their smaller or shorter overloads then raise no alert."
+    "To quieten them, paste this into the config, above any overrides that it has, then reload "
+    "the sidecar and write the rules again with loadseer assets --config. Their smaller or shorter "
+    "overloads then raise no alert."
 )
 
 Settings = dict[str, float | str]  # by their keys in the config
@@ -38,8 +39,11 @@ class Noisy:
     name: str
     notifications_per_week: float
     false_alerts_per_week: float
+    pages_per_week: float
     override: Settings | None  # the mildest that halves its notifications, or else the best
     with_override_per_week: float
+    episodes: int
+    episodes_with_override: int | None  # the overloads that would still count
 
 
 def comparisons(watchlist: Watchlist, predictor: str) -> list[Comparison]:
@@ -102,26 +106,42 @@ def _for_series(
 
 
 def noisiest(watchlist: Watchlist, predictor: str) -> list[Noisy]:
-    recording, found = watchlist.recording, []
-    sent, false, tracks = defaultdict[int, int](int), defaultdict[int, int](int), {}
+    tallies = defaultdict(list)
     for track in watchlist.tracks:
-        counted, tracks[track.place] = watchlist.tally(track, predictor), track
-        sent[track.place] += counted.notifications
-        false[track.place] += counted.false_alerts
-    noisy = [place for place in sent if sent[place] >= FEWEST_NOTIFICATIONS]
+        tallies[track.place].append(watchlist.tally(track, predictor))
+    sent = {place: sum(one.notifications for one in own) for place, own in tallies.items()}
+    noisy = [place for place, count in sent.items() if count >= FEWEST_NOTIFICATIONS]
+    found = []
     for place in sorted(noisy, key=lambda place: -sent[place] / watchlist.weeks(place))[:NOISIEST]:
-        override, left, weeks = None, math.nan, watchlist.weeks(place)
-        if isinstance(recording, HostRecording):
-            tried = [
-                (max(count, sent[place] / 2), harshness, count, settings)
-                for settings, terms, harshness in _overrides(recording, tracks[place])
-                if (count := len(watchlist.alerts(tracks[place], predictor, terms))) < sent[place]
-            ]
-            if tried:
-                _, _, left, override = min(tried, key=lambda one: one[:3])
-        name = recording.names[place]
-        found.append(Noisy(name, sent[place] / weeks, false[place] / weeks, override, left / weeks))
+        weeks, own = watchlist.weeks(place), tallies[place]
+        override, left = _quieter(watchlist, predictor, place, sent[place])
+        found.append(
+            Noisy(
+                watchlist.recording.names[place],
+                sent[place] / weeks,
+                sum(one.false_alerts for one in own) / weeks,
+                len(watchlist.pages[place]) / weeks if watchlist.pages else math.nan,
+                override,
+                left.notifications / weeks if left else math.nan,
+                sum(len(one.warnings) for one in own),
+                len(left.warnings) if left else None,
+            )
+        )
     return found
+
+
+def _quieter(
+    watchlist: Watchlist, predictor: str, place: int, sent: int
+) -> tuple[Settings, Tally] | tuple[None, None]:
+    if not isinstance(watchlist.recording, HostRecording):
+        return None, None
+    (track,) = (one for one in watchlist.tracks if one.place == place)
+    tried = [
+        ((max(left.notifications, sent / 2), harshness, left.notifications), (settings, left))
+        for settings, terms, harshness in _overrides(watchlist.recording, track)
+        if (left := watchlist.tally(track, predictor, terms)).notifications < sent
+    ]
+    return min(tried, key=lambda one: one[0])[1] if tried else (None, None)
 
 
 def _overrides(recording: HostRecording, track: Track) -> Iterator[tuple[Settings, Terms, int]]:
@@ -157,7 +177,8 @@ def to_paste(hosts: list[Noisy]) -> str:
                 [host.override], sort_keys=False, width=math.inf, allow_unicode=is_plain
             )
             before, after = host.notifications_per_week, host.with_override_per_week
-            lines += [f"# from {before:.1f} a week to {after:.1f}"]
+            kept = f"overloads from {host.episodes} to {host.episodes_with_override}"
+            lines += [f"# notifications from {before:.1f} a week to {after:.1f}; {kept}"]
             lines += entry.splitlines()
     indented = "".join(f"    {line}\n" for line in lines)
     return indented and f"overload:\n  overrides:\n{indented}"

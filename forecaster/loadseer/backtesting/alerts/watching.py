@@ -1,8 +1,10 @@
 """Keeps what the rules would have read of each forecast, and replays them on it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +19,10 @@ from loadseer.backtesting.alerts.tally import (
     episodes_of,
     tally,
 )
-from loadseer.backtesting.recording import Recording, Watch
+from loadseer.backtesting.recording import HostRecording, Recording, Watch
 from loadseer.backtesting.replaying import Answer, Wanted
 from loadseer.engine.limits import limit_chances
-from loadseer.hosts.alerting import CUT, FOR, KEEP_FIRING_FOR
+from loadseer.hosts.alerting import CUT, FOR, KEEP_FIRING_FOR, SURE
 from loadseer.queries.settings import DIRECTIONS, Direction
 from loadseer.series.arrays import Floats, Ints
 
@@ -121,9 +123,9 @@ class Watchlist:
 
     def _try_further(self, answer: Answer, watches: Mapping[int, Watch], chances: Floats) -> None:
         """A further limit is never likelier, so the model is seldom asked again."""
-        doubtful = []
+        doubtful, highest = [], answer.forecast.highest
         for row, watch in watches.items():
-            reach = answer.forecast.highest[row, 2] if watch.direction == "above" else -np.inf
+            reach = highest[row, 2] if watch.direction == "above" else -np.inf
             for limit in self.recording.further_limits(answer.places[row], watch.direction):
                 further = watch._replace(limit=limit)
                 if further.excess(answer.past.latest[row]) > 0:
@@ -160,13 +162,35 @@ class Watchlist:
 
     def alerts(self, track: Track, predictor: str, terms: Terms) -> list[Alert]:
         """Of LoadseerOverloadPredicted, or for a series of LoadseerLimitPredicted."""
-        holdings = []
+        holdings = (holding for _, holding in self._holdings(track, predictor, terms))
+        return firing(holdings, terms.wait, terms.keep)
+
+    def _holdings(
+        self, track: Track, predictor: str, terms: Terms
+    ) -> Iterator[tuple[Reading, Holding]]:
         for reading, until in self._read(track, predictor, terms.limit):
             chance = reading.chances[terms.steps_ahead - 1]
             can_start = chance > terms.cut and reading.length >= terms.min_duration
             if can_start or (reading.is_past if self.recording.is_load else chance > LINGERS):
-                holdings.append(Holding(reading.origin, until, can_start))
-        return firing(holdings, terms.wait, terms.keep)
+                yield reading, Holding(reading.origin, until, can_start)
+
+    @cached_property
+    def pages(self) -> dict[int, list[Alert]]:
+        """Of LoadseerOverloadUnusual, by place. Empty unless hosts are replayed at every step."""
+        recording, predictor = self.recording, self.tuned
+        if not (predictor and isinstance(recording, HostRecording)):
+            return {}
+        return {one.place: firing(self._unusual(recording, one, predictor)) for one in self.tracks}
+
+    def _unusual(self, recording: HostRecording, track: Track, predictor: str) -> Iterator[Holding]:
+        announced = self.alerts(track, predictor, track.terms)
+        for reading, (origin, until, can_start) in self._holdings(track, predictor, track.terms):
+            counts = can_start or any(one.fired < origin <= one.resolved for one in announced)
+            if counts and reading.chances[-1] > SURE:
+                ahead = 0 if reading.is_past else int((reading.chances > CUT).argmax()) + 1
+                routine = recording.routine(track.place, origin, ahead * recording.grid.step)
+                if routine.outgrows or (routine.recurs is False and not routine.precedents):
+                    yield Holding(origin, until)
 
     def _read(self, track: Track, predictor: str, limit: float) -> Iterator[tuple[Reading, int]]:
         """Each stands until the next origin, or until it is stale."""
@@ -190,10 +214,13 @@ class Watchlist:
 
     def scores(self, predictor: str, terms: Sequence[Terms] | None = None) -> AlarmScores:
         """With other terms for each track, or with those of the config."""
-        terms = terms or [track.terms for track in self.tracks]
-        tallies = [self.tally(t, predictor, one) for t, one in zip(self.tracks, terms, strict=True)]
-        weights = [self.plan.weights[track.place] for track in self.tracks]
-        return alarm_scores(tallies, weights, self.weeks(), self.is_estimate)
+        tried = terms or [track.terms for track in self.tracks]
+        tallies = [self.tally(t, predictor, one) for t, one in zip(self.tracks, tried, strict=True)]
+        weights, weeks = [self.plan.weights[track.place] for track in self.tracks], self.weeks()
+        pages = math.nan
+        if predictor == self.tuned and not terms and self.pages:
+            pages = sum(len(sent) * self.plan.weights[at] for at, sent in self.pages.items())
+        return alarm_scores(tallies, weights, weeks, pages, self.is_estimate)
 
     def weeks(self, place: int | None = None) -> float:
         """For how long one host was watched, or else the mean host."""
