@@ -203,6 +203,18 @@ def test_the_report_has_no_script_and_keeps_names_as_text(page, report):
     assert page.locator("script").count() == 0
 
 
+@pytest.mark.parametrize(("media", "width"), [("screen", 390), ("print", 700)])
+def test_the_report_cuts_no_column_and_loses_no_title(page, report, media, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    page.emulate_media(media=media)
+    page.goto(report)
+    cut = "boxes => boxes.map((box) => box.scrollWidth - box.clientWidth)"
+    assert set(page.locator(".scroll").evaluate_all(cut)) == {0}
+    has_title = """cells => cells.every((cell) => cell.closest("table").tHead.checkVisibility()
+      || getComputedStyle(cell, "::before").content !== "none")"""
+    assert page.locator("td:not(.name)").evaluate_all(has_title)
+
+
 @pytest.mark.parametrize("width", [340, 760])
 def test_every_view_fits_the_screen_with_readable_axes(page, site, report, width):
     page.set_viewport_size({"width": width, "height": 700})

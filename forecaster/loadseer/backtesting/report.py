@@ -24,7 +24,7 @@ from loadseer.text.prose import UNKNOWN, percent
 from loadseer.text.tables import Rows
 
 EXAMPLES = 4  # of each kind
-HORIZONS_BEFORE = 3
+HORIZONS_BEFORE, STEPS_BEFORE = 3, 24  # a case shows the longer of the two
 SLIGHT = 0.001  # a difference in load that is not worth a chart
 HORIZON_TICKS = (7, 6, 5, 4)  # the first count that divides the steps gives round labels
 
@@ -135,7 +135,8 @@ def _examples(
 def _chart(result: Backtest, row: int) -> Chart:
     cases, recording = result.cases, result.recording
     (step, steps, *_), place, time = recording.grid, cases.places[row], int(cases.origins[row])
-    before, origin, index = HORIZONS_BEFORE * steps, recording.time_of(time), -(-time // step)
+    before = max(HORIZONS_BEFORE * steps, STEPS_BEFORE)
+    origin, index = recording.time_of(time), -(-time // step)
     times = origin + step * np.arange(-before, steps + 1.0)
     times[:before] += -time % step  # whole steps, on the grid
     earlier = recording.values(place).window(index - before, index - 1)

@@ -111,7 +111,8 @@ def comparison_table(result: Backtest) -> Rows | None:
 
 
 def noisy_table(result: Backtest) -> Rows | None:
-    if not result.noisiest:
+    is_choice = len(result.recording.names) > 1 or any(one.override for one in result.noisiest)
+    if not (result.noisiest and is_choice):
         return None
     title = f"noisiest {result.recording.words.many}"
     table = [[title, "notifications a week", "false", "pages", "with its override"]]

@@ -57,6 +57,14 @@ def test_a_worked_example():
     assert tally(alerts, episodes, times, 2 * STEP)[:4] == (2, 1, 4440, [480, 0])
 
 
+@pytest.mark.parametrize(("until", "warning"), [(8, 0), (20, 24 * STEP)])
+def test_what_is_left_of_an_alert_is_no_warning_of_the_next_episode(until, warning):
+    times = STEP * np.arange(30)
+    episodes = episodes_of(times, np.isin(times // STEP, [1, 2, 27]), STEP)
+    alerts = firing(Holding(time, time + STEP) for time in times[1:until].tolist())
+    assert tally(alerts, episodes, times, 24 * STEP).warnings == [0, warning]
+
+
 def test_the_default_counts_are_those_of_every_step(tmp_path, monkeypatch):
     monkeypatch.setattr("loadseer.backtesting.origins.FORECASTS", 30)
     trace = write_trace(tmp_path / "t.csv", {"a": bursts(1, 14), "b": np.resize(TEASE, DAY)})

@@ -70,11 +70,18 @@ def tally(
         if not (was_calm_before and len(before) and before[-1] >= earliest):
             continue
         near = alerts[bisect_left(resolved, earliest + 1) : bisect_left(resolved, start) + 1]
-        # What is left of the last episode's alert warns of nothing, unless it goes on.
-        fired = [one.fired for one in near if one.last_origin >= earliest or one.resolved >= start]
+        fired = [one.fired for one in near if _warns(one, earliest, int(before[-1]), start)]
         warnings.append(start - max(min([start, *fired]), earliest))
     firing_seconds = sum(alert.resolved - alert.fired for alert in alerts)
     return Tally(true_alerts, len(alerts) - true_alerts, firing_seconds, warnings)
+
+
+def _warns(alert: Alert, earliest: int, last_origin: int, start: int) -> bool:
+    """What is left of an earlier episode's alert warns of nothing, unless it goes on for long."""
+    if alert.resolved >= start or alert.last_origin >= last_origin:
+        return True
+    is_lasting = alert.last_origin >= earliest and alert.resolved >= (earliest + start) / 2
+    return alert.fired >= earliest or is_lasting
 
 
 @dataclass(frozen=True)
