@@ -50,7 +50,8 @@ def await_refresh(page, site, notice="something new"):
 def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     wave = 2 + np.sin(np.arange(DAY) / 5)
-    trace = write_trace(folder / "t.csv", {"<script>alert(1)</script>": wave, LONG: wave[::-1]})
+    walk = 5 + np.random.default_rng(0).normal(0, 0.1, DAY).cumsum()  # gives the worst cases
+    trace = write_trace(folder / "t.csv", {"<script>alert(1)</script>": wave, LONG: walk})
     loadseer("backtest", trace, "--predictor=ar", "--cpus=1", "--report", folder / "report.html")
     return (folder / "report.html").as_uri()
 
