@@ -40,8 +40,9 @@ def examples(rng: np.random.Generator, log: JobLog, first: int = HELD_OUT) -> Ex
         limits = np.maximum(
             request[:, None] * rng.choice(risk.SHARES, (len(part), LIMITS)), SHORTEST
         )
-        evidence = risk.features(history, part, request, limits, model.table(part))
-        features.append(np.vstack(evidence).astype(np.float16))
+        of_limits, of_job = risk.features(history, part, request, limits, model.table(part))
+        both = [of_limits.reshape(len(of_limits), -1), of_job.repeat(LIMITS, axis=1)]
+        features.append(np.vstack(both).T.astype(np.float16))
         outcomes.append((log.runtime[part, None] > limits).ravel())
     return torch.from_numpy(np.vstack(features)), torch.from_numpy(np.hstack(outcomes))
 

@@ -11,14 +11,16 @@ from loadseer.jobs import arrays
 from loadseer.jobs.auto.history import IndexedLog
 from loadseer.jobs.auto.predictor import HOLDS, LEVELS, MEDIAN, TABLE, JobModel, calibrated
 from loadseer.jobs.log import Job, JobLog
+from loadseer.jobs.readers.sacct import DAMAGED
 from loadseer.jobs.rules import RULES, Recent
-from loadseer.jobs.safe_time import CAUTIONS, CONFIDENCE, Choices, all_times, replayed
+from loadseer.jobs.safe_time import CAUTIONS, Choices, all_times, replayed
 from loadseer.series.arrays import Floats, Ints
 from loadseer_common.errors import UserError
 
 REPLAYED = 20_000  # the latest jobs, on which the limit is calibrated
 SHOWN = 8  # past jobs
 NEAR = 200  # the latest names, among which one that is new is looked for
+FAILURES = "Like jobs have lately failed, so the expected runtime is not that of a success."
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,11 @@ class Adviser:
         self._unfinished: dict[str, list[int]] = {}  # by the number of the job or its array
         for row in np.flatnonzero(np.isinf(log.end)).tolist():
             self._unfinished.setdefault(log.id[row].partition("_")[0], []).append(row)
+        self._damage = [
+            f"Skipped, {reason}: {count:,}"
+            for reason, count in log.skipped.items()
+            if DAMAGED in reason
+        ]
         self._replayed: dict[tuple[str, float], Floats] = {}
         self._level, self._caution = self._calibrate(earlier._replayed if earlier else {})
         self._choices(np.array([len(log)]))  # builds the timelines that an answer reads
@@ -66,7 +73,7 @@ class Adviser:
         user: str,
         age: float = 0,
         predictor: str = "auto",
-        confidence: float = CONFIDENCE,
+        confidence: float | None = None,
         **given: str | float,
     ) -> Advice:
         """On a job that is not in the log, and has the `given` fields of `Job`."""
@@ -76,7 +83,7 @@ class Adviser:
         return self._advise(job, None, predictor, confidence, notes)
 
     def on_listed(
-        self, job_id: str, predictor: str = "auto", confidence: float = CONFIDENCE
+        self, job_id: str, predictor: str = "auto", confidence: float | None = None
     ) -> Advice:
         log = self.log
         near = self._unfinished.get(job_id.partition("_")[0], [])
@@ -148,9 +155,10 @@ class Adviser:
         return job._replace(**given), notes  # type: ignore[arg-type]
 
     def _advise(
-        self, job: Job, row: int | None, predictor: str, confidence: float, notes: list[str]
+        self, job: Job, row: int | None, predictor: str, confidence: float | None, notes: list[str]
     ) -> Advice:
         """A job with no `row` takes the spare one, so one is answered at a time."""
+        notes = [*notes, *self._damage]
         history, now, age = self._history, self._now, max(self._now - job.start, 0)
         with self._lock:
             if row is None:
@@ -170,7 +178,14 @@ class Adviser:
                 for past in [self.log.job(like)]
             ]
             choices = self._choices(rows)
-        time = float(choices.times(confidence)[0, self._caution])
+        time = float(
+            choices.time_at(confidence)[0] if confidence else choices.times()[0, self._caution]
+        )
+        if (
+            sum(like.weight for like in like_jobs if like.job.failed and not like.job.timed_out)
+            > 0.5
+        ):
+            notes = [*notes, FAILURES]
         if math.isfinite(job.start):  # it may have outlived what was advised at its submission
             time = float(np.fmax(time, np.fmin(60 * math.ceil(limit / 60), job.requested)))
         else:

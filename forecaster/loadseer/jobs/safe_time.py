@@ -14,21 +14,22 @@ from loadseer.jobs.times import slurm_time
 from loadseer.models.weights import Weights, load_weights
 from loadseer.series.arrays import Bools, Floats, Ints
 
-CONFIDENCE = 0.9975  # the share of jobs that the advice is not to kill
+KILLS = 0.0025  # the share of a cluster's jobs that the advice may kill
 LEAST_CONFIDENCE = 0.5
-MOST_RISK = 0.1  # for any one job, unless the confidence is lower than that allows
+MOST_RISK = 0.1  # for any one job, unless its user gives a confidence
 ENOUGH = 3  # successes of the user's jobs of that name, before a request is shortened
 VARIED, ENOUGH_OF_REQUEST = 12, 8  # names among 40 jobs; successes that then do for a new name
 LATEST = 10  # like jobs that are looked at
+MUST_FIT = 5  # of those, in any shorter limit
 SHORTEST = 600  # seconds; a slow node or file system can cost any job some minutes
 ROOM = 1.5  # over a like job's runtime, where the request is too short for it
 NO_REQUEST = 4  # times the longest like job stands in for a request
 
 # A kill is priced in seconds of request saved. These were chosen by replaying queues.
-PER_KILL = 8  # times the cluster's usual request
-PER_LIMIT, PER_WASTE = 3, 20  # times the limit; and that again for each usual job's worth of CPUs
-BURST = 150  # unfinished jobs of the user's that double the price, since they may all be killed
-CAUTIONS = 2 ** (np.arange(15) / 2)  # what the price is multiplied by, on a log with many kills
+PER_KILL = 3  # times the cluster's usual request
+PER_WASTE = 4  # times the limit, for each usual job's worth of CPUs
+BURST = 100  # unfinished jobs of the user's that double the price, since they may all be killed
+CAUTIONS = 2 ** (np.arange(16) / 2)  # what the price is multiplied by; kills choose among them
 
 OF_NAME = risk.Source("verdict", ("user", "program"), 40)
 OF_USER = risk.Source("end", ("user",), 40)
@@ -39,7 +40,7 @@ UNNAMED = risk.Source("verdict", KIND, LATEST)
 
 def new_caution() -> Feedback:
     """Chooses among the CAUTIONS."""
-    return Feedback(len(CAUTIONS), 0, 1 - CONFIDENCE, pace=0.2, slack=(2, 6))
+    return Feedback(len(CAUTIONS), 3, KILLS, pace=0.15, slack=(0, 6))
 
 
 def confidence_of(text: str) -> float:
@@ -64,7 +65,7 @@ class Choices:
     asked: Floats  # NaN with no request
     request: Floats  # or what stands in for it; NaN with no like job either
     limits: Floats  # jobs x limits
-    risks: Floats  # the chance that each limit kills the job
+    risks: Floats  # the chance that each limit kills the job; 1 where none may be advised
     price: Floats  # of that kill
     like: risk.Needs
     successes: Ints
@@ -82,35 +83,44 @@ class Choices:
         longest = like.seconds.max(axis=1)
         request = np.where(np.isnan(asked), _rounded(NO_REQUEST * longest), asked)
         limits = _rounded(request[:, None] * risk.SHARES)
-        evidence = risk.features(history, rows, request, limits, table)
-        risks = risk.risks(evidence, weights or load_weights(risk.RISK_WEIGHTS))
+        longer = _longer_time(same, log.requested[same.like], request)
+        risks = np.ones_like(limits)
+        if (may := proven & (longer == 0)).any():
+            evidence = risk.features(history, rows[may], request[may], limits[may], table[may])
+            risks[may] = risk.risks(evidence, weights or load_weights(risk.RISK_WEIGHTS))
 
         usual = np.where(
             np.isnan(history.usual_request[rows]), request, history.usual_request[rows]
         )
         width = np.nan_to_num(log.cpus[rows] / history.usual_cpus[rows], nan=1)
-        price = PER_KILL * usual[:, None] + limits * (PER_LIMIT + PER_WASTE * width[:, None])
+        price = PER_KILL * usual[:, None] + limits * PER_WASTE * width[:, None]
         waiting, running, _ = history.unfinished(rows)
         price *= 1 + (waiting + running)[:, None] / BURST
-        longer = _longer_time(same, log.requested[same.like], request)
         request[np.isnan(asked) & (longest == 0)] = np.nan
         return cls(asked, request, limits, risks, price, like, successes, proven, longer)
 
-    def times(self, confidence: float = CONFIDENCE) -> Floats:
-        """Jobs x CAUTIONS: what to ask for."""
-        daring, like = (1 - confidence) / (1 - CONFIDENCE), self.like
-        # Whatever the network says, the latest like jobs must fit, with more room if they are few.
-        counted = min(max(round(LATEST / 2 / daring**0.5), 1), LATEST)
-        room = 1 + 1 / np.maximum(like.exists.sum(axis=1, keepdims=True), 1)
-        needed = like.seconds * np.where(like.timed_out, risk.AFTER_TIMEOUT, room)
-        allowed = self.limits >= needed[:, :counted].max(axis=1, keepdims=True)
-        allowed &= self.risks <= max(1 - confidence, MOST_RISK * min(daring, 1))
-        allowed &= (self.proven & (self.longer == 0))[:, None]
-        cost = (self.risks * self.price / daring)[:, None] * CAUTIONS[:, None]
+    def times(self) -> Floats:
+        """Jobs x CAUTIONS: the limit that saves the most for its risk."""
+        allowed = self._fitting(MUST_FIT) & (self.risks <= MOST_RISK)
         saved = np.where(allowed, self.request[:, None] - self.limits, 0)
-        gain = saved[:, None] - cost
+        gain = saved[:, None] - (self.risks * self.price)[:, None] * CAUTIONS[:, None]
         best = np.take_along_axis(self.limits, gain.argmax(axis=2), axis=1)
         return np.where(gain.max(axis=2) > 0, best, np.maximum(self.request, self.longer)[:, None])
+
+    def time_at(self, confidence: float) -> Floats:
+        """The shortest limit that each job fits with that chance, whatever a kill would cost."""
+        must_fit = min(math.ceil(round(0.1 / (1 - confidence), 6)), MUST_FIT)
+        allowed = self._fitting(must_fit) & (self.risks <= 1 - confidence + 1e-9)
+        shortest = np.where(allowed, self.limits, np.inf).min(axis=1)
+        return np.minimum(shortest, np.maximum(self.request, self.longer))
+
+    def _fitting(self, count: int) -> Bools:
+        """Whatever the network says, the latest like jobs must fit; with more room if few."""
+        like = self.like
+        room = 1 + 1 / np.maximum(like.exists.sum(axis=1, keepdims=True), 1)
+        needed = like.seconds * np.where(like.timed_out, risk.AFTER_TIMEOUT, room)
+        fits: Bools = self.limits >= needed[:, :count].max(axis=1, keepdims=True)
+        return fits
 
     def reason(self, seconds: float) -> str:
         """Why the first job is advised that time."""
@@ -137,15 +147,15 @@ class Choices:
                 "A crash or a cancellation does not show that a job is short."
             )
         return (
-            "Keep the request: a shorter limit would save too little for the risk of being killed. "
-            "If the job checkpoints, a lower --confidence takes more risk."
+            "Keep the request: a shorter limit is not worth the risk of being killed. "
+            "If the job checkpoints, a low --confidence, such as 0.8, takes more risk."
         )
 
 
 def all_times(
     history: IndexedLog, rows: Ints, table: Floats, weights: Weights | None = None
 ) -> Floats:
-    """Jobs x CAUTIONS, at the default confidence."""
+    """Jobs x CAUTIONS."""
     times = np.empty((len(rows), len(CAUTIONS)), np.float32)
     for first in range(0, len(rows), AT_ONCE):
         part = slice(first, first + AT_ONCE)

@@ -94,7 +94,7 @@ def test_predict_a_new_job(nightly):
     advice = as_json("predict", nightly, "--user=ada", "--name=fit", "--requested=12h")
     assert advice["cpus"] == 8  # as in the last job of that name
     assert 3600 < advice["expected_seconds"] <= advice["limit_seconds"] < 7200
-    assert "01:06:00" < advice["time"] < "03:00:00"
+    assert "01:06:00" < advice["time"] < "04:00:00"
     assert (advice["past_jobs"][0]["name"], advice["past_jobs"][0]["seconds"]) == ("fit", 3630)
     assert sum(job["weight"] for job in advice["past_jobs"] if job["name"] != "fit") < 0.1
 
@@ -130,6 +130,11 @@ def test_several_jobs_and_the_tasks_of_a_waiting_array(nightly):
     assert (waiting["job"], waiting["age_seconds"], running["age_seconds"]) == ("600_4", None, 1200)
     assert waiting["expected_seconds"] == pytest.approx(3615, abs=20)
     assert "600_10 is not in the log" in jobs("predict", nightly, "--job=600_10").stderr
+
+
+def test_advice_tells_of_damaged_rows(nightly):
+    nightly.write_text(nightly.read_text() + "\n7|ada|COMPL")
+    assert "not a whole row (first on line 92): 1" in jobs("predict", nightly, "--user=bo").stdout
 
 
 def test_a_file_gets_no_progress_bar():

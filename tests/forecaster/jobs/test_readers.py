@@ -162,10 +162,8 @@ def test_a_later_try_or_a_reused_id_is_not_taken_for_ended(read, state, rows, ag
 
 
 def test_pipes_in_three_columns_move_no_user(read):
-    header = (
-        "Constraints|JobID|JobName|State|Submit|SubmitLine|Suspended|Elapsed|UID|User|WorkDir\n"
-    )
-    row = "ib|opa|{}|fit|v2|COMPLETED|100|sbatch --wrap=env | sort|00:00:00|01:00|1001|ada|/ada\n"
+    header = "Constraints|Container|Elapsed|End|JobID|JobName|SubmitLine|Suspended|User|WorkDir\n"
+    row = "ib|opa||01:00|900|{}|fit|v2|sbatch --wrap=env | sort|00:00:00|ada|/home/ada\n"
     log = read(header + row.format(1) + row.format(2))
     assert [log.job(1).user, log.job(1).runtime, len(log)] == ["ada", 60, 2]
 

@@ -35,7 +35,7 @@ def test_a_steady_job_gets_a_shorter_limit_with_room_to_spare():
     assert "The chance that the job needs more" in answer.notes[-1]
 
 
-@pytest.mark.parametrize("confidence", [0.5, 0.9, 0.9975])
+@pytest.mark.parametrize("confidence", [0.5, 0.9, None])
 @pytest.mark.parametrize("successes", [1, 3, 20])
 @pytest.mark.parametrize("crashes", [9, 400])
 def test_crashes_do_not_show_that_a_job_is_short(crashes, successes, confidence):
@@ -87,9 +87,9 @@ def test_no_limit_holds_for_a_job_that_timed_out():
 def test_a_lower_confidence_never_asks_for_more():
     runtimes = np.random.default_rng(0).lognormal(8, 0.5, 60)
     adviser = Adviser(history(*((1, runtime) for runtime in runtimes)))
-    times = [adviser.on_new("ada", confidence=c).time for c in (0.5, 0.9, 0.99, 0.9975, 0.99999)]
+    times = [adviser.on_new("ada", confidence=c).time for c in (0.5, 0.8, 0.9, 0.99, 0.99999)]
     assert times == sorted(times)
-    assert times[1] < times[3] <= times[4] == 12 * HOUR
+    assert times[0] <= times[2] < adviser.on_new("ada").time <= times[4] == 12 * HOUR
 
 
 def test_with_no_request_there_is_advice_only_after_a_success():
@@ -108,7 +108,7 @@ def test_kills_make_it_more_cautious():
     log = log_of(job(1000 * number, 950, requested=9000) for number in range(100))
     times = np.tile(600 + 100 * np.arange(len(CAUTIONS)), (100, 1))
     chosen, _ = replayed(log, np.arange(100), times)
-    assert (chosen[0], chosen[-1]) == (600, 1000)
+    assert (chosen[0], chosen[-1]) == (900, 1000)
 
 
 def test_a_question_is_answered_as_if_its_job_were_in_the_log():

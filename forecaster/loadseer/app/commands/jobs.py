@@ -11,7 +11,7 @@ from loadseer.jobs.advice import Adviser
 from loadseer.jobs.evaluation import LOOKS_AHEAD, PREDICTORS, predict_all, score, write_predictions
 from loadseer.jobs.readers.any_format import read_log
 from loadseer.jobs.readers.sacct import COMMAND
-from loadseer.jobs.safe_time import CONFIDENCE, confidence_of
+from loadseer.jobs.safe_time import confidence_of
 from loadseer.jobs.simulation import comparison, verdict
 from loadseer.jobs.simulation.workload import Workload
 from loadseer.jobs.times import seconds_of
@@ -84,10 +84,9 @@ def evaluate(
 @click.option(
     "--confidence",
     type=confidence_of,
-    default=CONFIDENCE,
-    show_default=True,
     metavar="SHARE",
-    help="The share of jobs that --time is not to kill. Lower it for a job that checkpoints.",
+    help="Advise the shortest --time that the job fits with this chance, such as 0.8 for one that "
+    "checkpoints.  [default: weigh the time saved against the risk]",
 )
 @click.option(
     "--predictor",
@@ -102,7 +101,7 @@ def predict(
     user: str | None,
     age: int | None,
     listed: tuple[str, ...],
-    confidence: float,
+    confidence: float | None,
     predictor: str,
     as_json: bool,
     **fields: str | float | None,

@@ -59,6 +59,7 @@ class IndexedLog:
         self._groups: dict[tuple[str, ...], Ints] = {}
         self.timelines: dict[tuple[Event, tuple[str, ...]], Timeline] = {}
         self.runtime = np.nan_to_num(log.runtime)
+        self.ran_out = ran_out(log, slice(None))
         self._outcomes = self._outcomes_of(slice(None))
         self.pools = [
             Pool(self.timeline("end", *KIND), 20, 300),
@@ -100,7 +101,7 @@ class IndexedLog:
             among = end > start if event == "start" else np.isfinite(start)
             return np.nextafter(start, np.inf), among
         ran = log.runtime[rows] > 0
-        return end, ran if event == "end" else ran & (~log.failed[rows] | ran_out(log, rows))
+        return end, ran if event == "end" else ran & (~log.failed[rows] | self.ran_out[rows])
 
     def unfinished(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
         """At each job's submission: its user's waiting jobs, running ones, and like ones."""
@@ -118,6 +119,7 @@ class IndexedLog:
     def note_end(self, row: int) -> None:
         """The log has changed in how this job ended."""
         self.runtime[row] = self.log.runtime[row]
+        self.ran_out[row] = ran_out(self.log, row)
         self._outcomes[:, row] = self._outcomes_of(row)
 
     def describe(self, rows: Ints) -> None:

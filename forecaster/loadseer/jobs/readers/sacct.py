@@ -26,6 +26,7 @@ NEEDED = {  # one column of each set
     "Submit": {"submit", "start", "end"},
     "State": {"state", "end"},
 }
+DAMAGED = "first on line"  # marks the reasons for which damaged rows were skipped
 UNFINISHED = {"PENDING", "RUNNING", "SUSPENDED", "CONFIGURING", "STOPPED"}
 SUPERSEDED = {"REQUEUED", "RESIZING", "REVOKED"}  # another row tells how the job went on
 UNKNOWN = {"", "Unknown", "None", "UNLIMITED", "Partition_Limit", "INVALID", "nan", "NaN", "NaT"}
@@ -67,7 +68,7 @@ def parse(text: str, path: Path, zone: tzinfo | None = UTC) -> JobLog:
                 last_id = _job_id(row, last_id)
                 job, last_seen = _job(last_id, row, moment)
             except _FaultError as fault:
-                skipped[faults.setdefault(str(fault), f"{fault} (first on line {line})")] += 1
+                skipped[faults.setdefault(str(fault), f"{fault} ({DAMAGED} {line})")] += 1
             except _SkipError as reason:
                 skipped[str(reason)] += 1
             else:

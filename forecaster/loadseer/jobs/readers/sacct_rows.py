@@ -26,17 +26,16 @@ _SHAPES = {
     **dict.fromkeys(["elapsed", "elapsedraw", "timelimit", "timelimitraw"], _SPAN_CELL),
     "state": r" *+[A-Z_]++(?: by -?\d++)?\+? *+",
 }
-_LIKELY = {  # how other columns start, or look as a whole; tried first
-    **dict.fromkeys(
-        ["suspended", "cputime", "totalcpu", "planned", "reserved"], r"[\d:.-]*+(?![^|\n])"
-    ),
-    **dict.fromkeys(
-        ["uid", "gid", "ncpus", "reqcpus", "alloccpus", "nnodes"], r"[\d.K]*+(?![^|\n])"
-    ),
-    **dict.fromkeys(["user", "group", "account", "partition", "qos"], r"[^|\s/:=\"']*+(?![^|\n])"),
-    "reqmem": r"(?:\d|(?![^|\n]))",
-    "workdir": r"(?:/|(?![^|\n]))",
-    "submitline": r"(?:[^|\s]*(?:sbatch|srun|salloc)|(?![^|\n]))",
+_OVER = r"(?![^|\n])"  # the cell stops here
+_LIKELY = {  # how cells nearly always start; readings that fit these are tried first
+    **dict.fromkeys(["submit", "start", "end", "eligible"], rf"\d{{4}}-|[\d.]*+{_OVER}|[UN]"),
+    **dict.fromkeys(["elapsed", "elapsedraw"], r" *[\dI]"),
+    **dict.fromkeys(["suspended", "cputime", "totalcpu", "planned"], rf"[\d:.-]*+{_OVER}"),
+    **dict.fromkeys(["uid", "gid", "ncpus", "reqcpus", "alloccpus"], rf"[\d.K]*+{_OVER}"),
+    **dict.fromkeys(["user", "group", "account", "partition", "qos"], rf"[^|\s/:=\"']*+{_OVER}"),
+    "reqmem": rf"\d|{_OVER}",
+    "workdir": rf"/|{_OVER}",
+    "submitline": rf"[^|\s]*(?:sbatch|srun|salloc)|{_OVER}",
 }
 _NAMES = ("jobname", "workdir", "constraints")
 _PROSE = ("submitline", "comment", "admincomment", "systemcomment", "extra")

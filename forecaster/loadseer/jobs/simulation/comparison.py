@@ -1,6 +1,6 @@
 """Replay a queue with each kind of estimate, as a plan and as a hard limit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -127,10 +127,17 @@ def _outcome(workload: Workload, schedule: Schedule, wide: Bools) -> Outcome:
 
 def _noise(workload: Workload, requested: Outcome) -> float:
     """A queue is chaotic: how far does the mean wait move when nothing that matters has changed?"""
-    rng, waits = np.random.default_rng(0), [requested.mean_wait_seconds]
-    for _ in range(SHAKES):
-        submit = workload.log.submit + rng.integers(SHAKE, size=len(workload.log))
-        log = replace(workload.log, submit=submit).take(np.argsort(submit, kind="stable"))
-        start = replay(replace(workload, log=log), "requested", kills=False).start
-        waits.append(float((start - log.submit).mean()))
+    waits = [requested.mean_wait_seconds]
+    for moved, _ in shaken(workload, SHAKES):
+        start = replay(moved, "requested", kills=False).start
+        waits.append(float((start - moved.log.submit).mean()))
     return float(np.ptp(waits)) / max(waits[0], 1)
+
+
+def shaken(workload: Workload, count: int) -> Iterator[tuple[Workload, Ints]]:
+    """Copies with each submission moved a little, each with the rows that its jobs came from."""
+    rng = np.random.default_rng(0)
+    for _ in range(count):
+        submit = workload.log.submit + rng.integers(SHAKE, size=len(workload.log))
+        order = np.argsort(submit, kind="stable")
+        yield replace(workload, log=replace(workload.log, submit=submit).take(order)), order

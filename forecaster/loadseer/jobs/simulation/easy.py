@@ -1,6 +1,7 @@
 """EASY backfilling (Lifka 1995): jobs start in order, but a later one may pass the first in line
 if, by the estimates, that does not delay it."""
 
+import bisect
 import heapq
 import math
 from collections.abc import Callable
@@ -53,6 +54,10 @@ class Easy:
         self.waiting: list[int] = []
         self.running: dict[int, float] = {}  # each job's start
         self._ends: list[tuple[float, int]] = []
+        # Each running job's expected end, CPUs and row: in order, by row, and still to be entered.
+        self._expected: list[tuple[float, float, int]] = []
+        self._entries: dict[int, tuple[float, float, int]] = {}
+        self._unexpected: set[int] = set()
         self._submitted = 0
         self._estimates: list[float] = []  # of the present try; the latest jobs may have none yet
         self._result = Schedule(*(np.zeros(len(log), kind) for kind in (float, float, bool, float)))
@@ -89,33 +94,46 @@ class Easy:
             return
         self._estimate()
         reserved, spare = self._reservation()
+        now, estimates = self.now, self._estimates
         for row in fitting:
             if cpus[row] > self.free:
                 continue
-            if self.now + self._estimates[row] > reserved:
+            if now + estimates[row] > reserved:
                 if cpus[row] > spare:
                     continue
                 spare -= cpus[row]
             self.waiting.remove(row)
             self._start(row)
+            if not self.free:
+                return
 
     def _reservation(self) -> tuple[float, float]:
         """When the first in line is expected to start, and the CPUs that it will leave over."""
-        ends = []
-        for row, start in self.running.items():
-            end = start + self._estimates[row]
-            ends.append((end if end > self.now else start + self._request[row], self._cpus[row]))
-        spare, end = self.free - self._cpus[self.waiting[0]], self.now
-        for end, cpus in sorted(ends):  # noqa: B007
+        expected, now = self._expected, self.now
+        for row in self._unexpected:
+            self._expect(row, self.running[row] + self._estimates[row])
+        self._unexpected.clear()
+        while expected[0][0] <= now:  # it has outlasted its plan
+            row = expected.pop(0)[2]
+            self._expect(
+                row, max(self.running[row] + self._request[row], math.nextafter(now, math.inf))
+            )
+        spare = self.free - self._cpus[self.waiting[0]]
+        for end, cpus, _ in expected:
             spare += cpus
             if spare >= 0:
-                break
-        return end, spare
+                return end, spare
+        return expected[-1][0], 0
+
+    def _expect(self, row: int, end: float) -> None:
+        self._entries[row] = entry = (end, self._cpus[row], row)
+        bisect.insort(self._expected, entry)
 
     def _start(self, row: int) -> None:
         if self._kills and row >= len(self._estimates):
             self._estimate()
         self.running[row] = self._result.start[row] = self.now
+        self._unexpected.add(row)
         self.free -= self._cpus[row]
         heapq.heappush(self._ends, (self.now + self._allowed(row), row))
         if self._past:
@@ -127,6 +145,9 @@ class Easy:
 
     def _end(self, row: int) -> None:
         del self.running[row]
+        self._unexpected.discard(row)
+        if entry := self._entries.pop(row, None):
+            del self._expected[bisect.bisect_left(self._expected, entry)]
         self.free += self._cpus[row]
         self._result.end[row] = self.now
         ran = self._allowed(row)

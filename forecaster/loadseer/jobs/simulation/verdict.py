@@ -68,12 +68,12 @@ def as_text(compared: Comparison) -> str:
 
 
 def verdict(compared: Comparison) -> str:
-    if (jobs := len(compared.workload.log)) < FEWEST_JOBS:
-        return f"Too few jobs to tell: {jobs:,}, of {FEWEST_JOBS} needed. Export more days."
+    if len(compared.workload.log) < FEWEST_JOBS:
+        return f"Too few jobs to tell: it takes {FEWEST_JOBS}. Export a longer period."
     if compared.plans["requested"].mean_wait_seconds < NO_QUEUE:
         return (
             f"Jobs hardly wait on {compared.workload.cpus:,} CPUs, so better estimates cannot "
-            "shorten waits. If they do wait on your cluster, simulate one partition with its --cpus."
+            "shorten waits. If yours do wait, simulate one partition with its --cpus."
         )
     noise = max(compared.noise, LEAST_CHANGE)
     chance = f"A change of less than {noise:.0%} may be chance."
