@@ -3,13 +3,19 @@ BIN := .venv/bin
 # The tests need only its CPU build, which pip takes if one of its indexes has it.
 TORCH ?= torch==2.13.0
 
-.PHONY: run test test-training test-deployment lint programs
+.PHONY: run test test-latest test-training test-deployment lint programs
 
 run: .venv/run.stamp
 	$(BIN)/loadseer up $(ARGS)
 
 test: .venv/dev.stamp programs
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal $(ARGS)
+
+# The tests that start Prometheus, and those of the rules, again on Prometheus 3.
+ON_PROMETHEUS = $(shell grep -lE 'tests\.prometheus|"promtool"' tests/integration/test_*.py tests/grafana/test_*.py)
+test-latest: .venv/dev.stamp programs
+	@scripts/fetch-latest-programs.sh
+	LATEST_PROGRAMS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(ON_PROMETHEUS) $(ARGS)
 
 test-training: .venv/torch.stamp
 	$(BIN)/mypy training

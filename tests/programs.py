@@ -13,13 +13,20 @@ import pytest
 import requests
 
 ROOT = Path(__file__).parent.parent
+ON_LATEST = bool(os.environ.get("LATEST_PROGRAMS"))  # `make test-latest` sets it
+LATEST = ("prometheus", "promtool", "prometheus-node-exporter", "victoria-metrics")
 SEARCH_PATH = os.pathsep.join(
     [str(Path(sys.executable).parent), str(ROOT / ".tools/usr/bin"), os.environ["PATH"]]
 )
 
+needs_prometheus_3 = pytest.mark.skipif(not ON_LATEST, reason="`make test-latest` runs this")
+
 
 def program(name):
     """The path of a program. Without it the test is skipped, or fails in CI."""
+    if ON_LATEST and name in LATEST:  # an older one must not stand in
+        path = shutil.which(name, path=ROOT / ".tools/latest/usr/bin")
+        return path or pytest.fail(f"{name} is missing: run scripts/fetch-latest-programs.sh")
     if path := shutil.which(name, path=SEARCH_PATH):
         return path
     give_up = pytest.fail if os.environ.get("CI") else pytest.skip
