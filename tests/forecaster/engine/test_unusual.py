@@ -91,6 +91,12 @@ def test_a_runaway_and_a_dead_service_are_flagged_from_start_to_end(load, start,
         assert made.flagged() == made.steps(start, 3 * HOUR)
 
 
+def test_a_host_that_leaps_from_level_to_level_is_not_unusual_for_that():
+    made, rng = Made(steady, noise=0.01), np.random.default_rng(3)
+    made.values *= np.repeat(rng.uniform(0, 8, 400), rng.integers(3, 40, 400))[: len(made.values)]
+    assert made.flagged(concern=LOAD_CONCERN) == []
+
+
 def test_a_noisy_service_that_dies_is_flagged():
     made = Made(steady, noise=0.3).change(NOON, HOUR, times=0)
     assert set(made.steps(NOON + 1200, 2400)) <= set(made.flagged())

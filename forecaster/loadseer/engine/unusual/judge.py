@@ -29,7 +29,7 @@ _DEAD = 0.1  # of the usual level
 
 class Concern(NamedTuple):
     side: Side = "both"
-    idle: float = 0  # what stays below this, in the series' own unit, is never unusual
+    idle: float = 0  # in the series' own unit: a smaller value, or lasting change, is nothing
 
 
 class Judgement(NamedTuple):
@@ -151,7 +151,9 @@ def _signed_scores(days: Days, concern: Concern, weights: Weights | None = None)
     noise = Noise.of(days.cases)
     value, leaps = noise.recent[:, -1], sudden.scores(days, noise, weights)
     sides = {
-        sign: np.fmax(lasting.scores(days, noise, sign), sign * leaps).clip(0, HIGHEST_SCORE)
+        sign: np.fmax(lasting.scores(days, noise, sign, concern.idle), sign * leaps).clip(
+            0, HIGHEST_SCORE
+        )
         for sign in _SIGNS[concern.side]
     }
     if -1 in sides:  # nothing says yet how quiet a weekend is

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from loadseer.engine.unusual.cases import Cases
 from loadseer.engine.unusual.days import Days
+from loadseer.engine.unusual.habits import habits, steps_held
 from loadseer.engine.unusual.noise import Noise
 from loadseer.engine.unusual.ranks import highest, mean, median, middle, quantile
 from loadseer.models.weights import Weights, load_weights
@@ -22,6 +23,7 @@ LEAST_LEAP = 4  # times the noise
 ROOM = 1.5  # by which a routine leap may grow
 _LAGS = 12  # of the autoregression
 _OWN = 3  # the last steps, which may be the leap's own
+_NEARLY = 0.75
 _SOFTNESS = 3  # log odds by which the score grows e times
 
 
@@ -37,7 +39,18 @@ def scores(days: Days, noise: Noise, weights: Weights | None) -> Floats:
     if found := leaps(days, noise):
         odds = log_odds(found.features, weights or load_weights(WEIGHTS))
         signed[found.cases] = found.signs * np.exp(odds / _SOFTNESS)
+    for sign in (1, -1):
+        if (flagged := sign * signed > 1).any():
+            flagged[flagged] = _is_a_habit(days, noise, flagged, sign)
+            signed[flagged] = sign * _NEARLY
     return signed
+
+
+def _is_a_habit(days: Days, noise: Noise, chosen: Bools, sign: int) -> Bools:
+    """As on a batch host, which leaps from level to level. The network has learnt from none."""
+    cases = days.cases.take(chosen)
+    often = habits(cases, sign, steps_held(cases))
+    return often.are_erratic & (often.strays > abs(_leap(noise.recent[chosen, -4:].T)[0]) / 2)
 
 
 def log_odds(features: Floats, weights: Weights) -> Floats:
