@@ -21,9 +21,16 @@ class Prometheus:
         return [(one["metric"], float(one["value"][1])) for one in answer["data"]["result"]]
 
 
+def _quoted(text):
+    return json.dumps(text, ensure_ascii=False)
+
+
 def samples(name, labels, values, end, spacing=300):
     """OpenMetrics lines for a series whose last value is at `end`. None is no sample."""
-    matchers = ",".join(f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in labels.items())
+    parts = [f"{_quoted(k) if '.' in k else k}={_quoted(v)}" for k, v in labels.items()]
+    if "." in name:  # only Prometheus 3 takes names with dots
+        name, parts = "", [_quoted(name), *parts]
+    matchers = ",".join(parts)
     start = end - spacing * (len(values) - 1)
     return [
         f"{name}{{{matchers}}} {'+Inf' if value == math.inf else value} {start + spacing * n}"
