@@ -29,6 +29,7 @@ from tests.prometheus import BACK_ENDS, node_exporter
 LOADS = np.random.default_rng(0).integers(0, 80, (6, 15 * DAY)) / 8
 EARLIER = NOW - 3 * 3600
 PARTIAL = b'{"status":"success","data":{"result":[]},"warnings":["a store is down"]}'
+THANOS_LIMIT = b"the query time range exceeds the limit (query length: 96h0m0s, limit: 24h0m0s)\n"
 
 
 @pytest.fixture(scope="module", params=BACK_ENDS)
@@ -117,6 +118,8 @@ def test_first_forecasts_do_not_wait_for_older_history(between):
         refusal(400, "bad_data", "exceeded maximum resolution of 11,000 points per timeseries"),
         refusal(422, "execution", "the query time range exceeds the limit (32d)"),
         refusal(503, "timeout", "query timed out in expression evaluation"),
+        (400, THANOS_LIMIT),
+        (422, json.dumps({"message": THANOS_LIMIT.decode()}).encode()),
         (413, b"<html>Request Entity Too Large</html>"),
     ],
 )
@@ -126,6 +129,50 @@ def test_a_request_past_a_limit_is_split(between, answer):
 
     between.spoil = cap
     assert_has_everything(poll(source_at(between.url, history="4d")), 4 * DAY)
+
+
+def test_a_list_of_series_past_a_limit_is_split(between):
+    between.spoil = lambda form, _: (
+        int(form["end"]) - int(form["start"]) > 86400 and (400, THANOS_LIMIT)
+    )
+    asker = Client(config(prometheus={"url": between.url}).prometheus)
+    found = asker.series("node_load1", NOW - 4 * 86400, NOW)
+    assert sorted(labels["instance"] for labels in found) == [f"h{n}" for n in range(6)]
+
+
+def test_a_plain_refusal_is_quoted_only_from_a_server_that_has_answered_as_prometheus(between):
+    asker = Client(config(prometheus={"url": between.url}).prometheus)
+    between.spoil = lambda form, _: form["query"] == "up" and (400, b"no org id\n")
+    with pytest.raises(client.NotThereError):
+        asker.instant("up", NOW)
+    asker.instant("vector(1)", NOW)
+    with pytest.raises(client.QueryError, match="no org id"):
+        asker.instant("up", NOW)
+
+
+def as_google(known=("query", "match[]", "time", "start", "end", "step", "timeout")):
+    """Its managed Prometheus refuses a parameter that it does not know, in JSON of its own."""
+
+    def spoil(form, _):
+        for name in (name for name in form if name not in known):
+            message = f'Invalid JSON payload received. Unknown name "{name}": Cannot bind it.'
+            error = {"code": 400, "message": message, "status": "INVALID_ARGUMENT"}
+            return 400, json.dumps({"error": error}, indent=2).encode()
+        return None
+
+    return spoil
+
+
+def test_parameters_that_google_refuses_are_sent_once(between):
+    between.spoil = as_google()
+    assert_has_everything(poll(source_at(between.url, history="1d")), DAY)
+    assert sum("partial_response" in form for form in between.forms) == 1
+
+
+def test_a_refused_parameter_that_is_needed_is_named_and_the_url_is_not_blamed(between):
+    between.spoil = as_google(known=["query"])
+    said = CliRunner().invoke(main, ["check", "--prometheus", between.url]).stdout
+    assert ('Unknown name "time"' in said, "URL" in said) == (True, False)
 
 
 FAULTS = {

@@ -104,6 +104,36 @@ def test_verification_can_be_switched_off(folder, guarded):
     assert ask(client(folder, url=guarded, tls_config=tls, basic_auth=LOGIN)) == 7
 
 
+def test_an_authority_in_the_systems_store_is_trusted_unless_another_is_named(
+    folder, guarded, tmp_path, monkeypatch
+):
+    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+        monkeypatch.delenv(name, raising=False)
+    tls = {**TLS, "ca_file": None}
+    with pytest.raises(PrometheusError, match="certificate verify failed"):
+        ask(client(folder, url=guarded, tls_config=tls, basic_auth=LOGIN))
+    monkeypatch.setenv(
+        "SSL_CERT_FILE", str(folder / "ca.pem")
+    )  # OpenSSL's store; requests has its own
+    assert ask(client(folder, url=guarded, tls_config=tls, basic_auth=LOGIN)) == 7
+    write_certificates(tmp_path)
+    tls["ca_file"] = str(tmp_path / "ca.pem")
+    with pytest.raises(PrometheusError, match="cannot trust"):
+        ask(client(folder, url=guarded, tls_config=tls, basic_auth=LOGIN))
+
+
+def test_the_certificate_is_held_against_server_name_instead_of_the_url(folder, guarded):
+    def ask_as(url, **name):
+        return ask(client(folder, url=url, tls_config=TLS | name, basic_auth=LOGIN))
+
+    by_another_name = guarded.replace("127.0.0.1", "localhost")
+    assert ask_as(by_another_name, server_name="127.0.0.1") == 7
+    with pytest.raises(PrometheusError, match="not valid for 'localhost'"):
+        ask_as(by_another_name)
+    with pytest.raises(PrometheusError, match=r"not valid for 'metrics\.test'"):
+        ask_as(guarded, server_name="metrics.test")
+
+
 def test_a_token_may_rotate_and_extra_headers_are_sent(folder, between):
     token = folder / "token"
     token.write_text("first\n")

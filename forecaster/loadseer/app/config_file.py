@@ -24,6 +24,10 @@ FLAGS: Mapping[str, tuple[str, ...]] = {
     "preset": ("presets",),
     "threshold": ("overload", "threshold"),
 }
+_SIGV4 = (
+    "loadseer does not sign requests for AWS; run aws-sigv4-proxy beside it, "
+    "and give the proxy's URL, as docs/security.md shows"
+)
 _PLAIN_WORDS = {
     "tuple_type": "write a list, such as [a, b]",
     "model_type": "write `key: value` lines, indented below it",
@@ -76,5 +80,5 @@ def _explain(error: ErrorDetails) -> tuple[tuple[str | int, ...], str]:
         cure = f"did you mean {close[0]!r}?" if close else "check its spelling and its indent"
         if location[0] == "prometheus" and not close:  # it may be one of Prometheus's own
             cure = "it is misspelt, or not supported: docs/security.md lists those that are"
-        problem = f"unknown key; {cure}"
+        problem = _SIGV4 if location == ("prometheus", "sigv4") else f"unknown key; {cure}"
     return location, problem

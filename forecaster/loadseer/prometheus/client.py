@@ -1,5 +1,6 @@
 """The HTTP API: requests, their answers as arrays, and failures in words."""
 
+import math
 import re
 import time
 from collections.abc import Mapping
@@ -11,20 +12,23 @@ import urllib3
 from loadseer.prometheus.connection import Connection
 from loadseer.prometheus.credentials import Credentials, without_password
 from loadseer.prometheus.decoding import Labels, Result, decode, labels_of, packed
-from loadseer.prometheus.exchange import BoundedSession, OversizeError
+from loadseer.prometheus.exchange import BoundedSession, OversizeError, root_cause
+from loadseer.prometheus.refusals import Refusal, refusal_in
 from loadseer_common import __version__
 from loadseer_common.errors import UserError
 
 MAX_ANSWER_BYTES = 2**28
 LONGEST_WAIT_SECONDS = 300  # whatever Retry-After says
+SHORTEST_LISTING_SECONDS = 3600  # a list of series is not asked for in smaller parts
+OMIT_SECONDS = 3600  # until a refused parameter is tried again, as the back end may be replaced
 
-# Back ends word their limits in many ways, and give them the status of any bad query.
-_LIMIT_WORDS = re.compile(r"exceed|too (many|large|long|big)|limit|maximum", re.IGNORECASE)
 _ERROR_TYPES = (
     "bad_data", "canceled", "execution", "internal", "not_found", "timeout", "unavailable",
 )  # fmt: skip
 _WITHHELD = "not shown, as it could repeat our credentials"
 _WHOLE_ANSWERS_ONLY = {"partial_response": "false", "deny_partial_response": "1"}
+# Without these, an answer that is not whole still says so.
+_DISPENSABLE = {*_WHOLE_ANSWERS_ONLY, "nocache", "timeout"}
 
 
 class PrometheusError(UserError):
@@ -33,6 +37,10 @@ class PrometheusError(UserError):
 
 class TooBigError(PrometheusError):
     """The same question about less time, or fewer hosts, may be answered."""
+
+
+class NotThereError(PrometheusError):
+    """Nothing answers at the URL, or something else does."""
 
 
 class QueryError(PrometheusError):
@@ -47,12 +55,11 @@ class Client:
         self.partial_answers = 0
         self.last_warning = ""  # that came with a partial answer, if it may be shown
         self._credentials = Credentials(connection)
-        self._tls = connection.tls_config
-        if self._tls.insecure_skip_verify:  # the user asked for it, once
-            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+        self._has_answered = False
+        self._omitted: dict[str, float] = {}  # parameters, and until when
         self._asked_to_wait: tuple[float, str] = (0, "")  # until when, and with what words
         self._timeout = connection.timeout
-        self._session = BoundedSession()
+        self._session = BoundedSession(connection.tls_config)
         # Compressing costs Prometheus six times as much as answering.
         self._session.headers["Accept-Encoding"] = "identity"
         self._session.headers["User-Agent"] = f"loadseer/{__version__}"
@@ -83,7 +90,14 @@ class Client:
 
     def series(self, selector: str, start: float, end: float) -> list[Labels]:
         """The label sets that the index has for a stretch of time, and maybe some more."""
-        found = self._ask("series", {"match[]": selector, "start": start, "end": end})
+        try:
+            found = self._ask("series", {"match[]": selector, "start": start, "end": end})
+        except TooBigError:
+            if end - start <= SHORTEST_LISTING_SECONDS:
+                raise
+            middle = (start + end) // 2
+            both = self.series(selector, middle, end) + self.series(selector, start, middle)
+            return list({frozenset(labels.items()): labels for labels in both}.values())
         try:
             return [labels_of(labels) for labels in found]
         except (AttributeError, TypeError):
@@ -110,24 +124,23 @@ class Client:
     def _ask(self, path: str, form: Mapping[str, Any]) -> Any:
         if time.monotonic() < self._asked_to_wait[0]:
             raise PrometheusError(self._asked_to_wait[1])
-        try:
-            response, body = self._send(path, form)
-        except UserError as error:  # such as a token file that has gone
-            raise (
-                error if isinstance(error, PrometheusError) else PrometheusError(error)
-            ) from None
+        now, whole = time.monotonic(), {**form, **_WHOLE_ANSWERS_ONLY} if form else {}
+        sent = {k: v for k, v in whole.items() if self._omitted.get(k, -math.inf) <= now}
+        response, body = self._send_as_us(path, sent)
         try:
             answer = decode(body)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError):
             answer = None
-        if not isinstance(answer, dict) or answer.get("status") not in ("success", "error"):
-            answer = None
-        if not answer or answer["status"] != "success" or response.status_code != 200:
-            refusal = self._refusal(
-                response, answer, form.get("query") or form.get("match[]", path)
-            )
-            self._asked_to_wait = time.monotonic() + _retry_after(response), str(refusal)
-            raise refusal
+        status = response.status_code
+        if status != 200 or not isinstance(answer, dict) or answer.get("status") != "success":
+            refusal = refusal_in(status, answer, body)
+            if refusal and (unknown := refusal.unknown_parameters & _DISPENSABLE & sent.keys()):
+                self._omitted |= dict.fromkeys(unknown, now + OMIT_SECONDS)
+                return self._ask(path, form)
+            error = self._error(response, refusal, form.get("query") or form.get("match[]", path))
+            self._asked_to_wait = time.monotonic() + _retry_after(response), str(error)
+            raise error
+        self._has_answered = True
         warnings = answer.get("warnings") or []
         if not isinstance(warnings, list) or not all(isinstance(one, str) for one in warnings):
             raise self._not_prometheus()
@@ -137,18 +150,36 @@ class Client:
             self.last_warning = without_password(warnings[0])[:300]
         return answer.get("data")
 
-    def _send(self, path: str, form: Mapping[str, Any]) -> tuple[requests.Response, bytearray]:
-        tls = self._tls
+    def _send_as_us(
+        self, path: str, form: Mapping[str, Any]
+    ) -> tuple[requests.Response, bytearray]:
+        headers = self._headers()
+        response, body = self._send(path, form, headers)
+        if response.status_code == 401 and self._credentials.renew_after_refusal(headers):
+            return self._send(path, form, self._headers())
+        return response, body
+
+    def _headers(self) -> dict[str, str]:
+        try:
+            return self._credentials.headers()
+        except UserError as error:  # such as a token file that has gone
+            raise PrometheusError(error) from None
+
+    def _send(
+        self, path: str, form: Mapping[str, Any], headers: Mapping[str, str]
+    ) -> tuple[requests.Response, bytearray]:
+        def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
+            request.headers.update(headers)
+            return request
+
         try:
             return self._session.exchange(
                 "POST" if form else "GET",
                 f"{self.url}/api/v1/{path}",
                 self._timeout,
                 MAX_ANSWER_BYTES,
-                auth=self._credentials,
-                verify=not tls.insecure_skip_verify and (str(tls.ca_file) if tls.ca_file else True),
-                cert=(str(tls.cert_file), str(tls.key_file)) if tls.cert_file else None,
-                data={**form, **_WHOLE_ANSWERS_ONLY} if form else None,
+                auth=sign,  # plain headers would lose to a login in ~/.netrc
+                data=form or None,
             )
         except OversizeError:
             raise TooBigError(f"{self.url} sent over {MAX_ANSWER_BYTES >> 20} MiB") from None
@@ -159,19 +190,19 @@ class Client:
             ) from None
         except requests.exceptions.SSLError as error:
             raise PrometheusError(
-                f"cannot trust {self.url}, or be trusted by it: {_root_cause(error)}; "
+                f"cannot trust {self.url}, or be trusted by it: {root_cause(error)}; "
                 "check the scheme, and prometheus.tls_config in the config"
             ) from None
         except (OSError, urllib3.exceptions.HTTPError) as error:
-            raise PrometheusError(
-                f"cannot reach Prometheus at {self.url}: {_root_cause(error)}; "
+            raise NotThereError(
+                f"cannot reach Prometheus at {self.url}: {root_cause(error)}; "
                 "check the URL, and that it is running"
             ) from None
         except ValueError:  # such as a chunk of negative length
             raise self._not_prometheus() from None
 
-    def _refusal(
-        self, response: requests.Response, answer: Mapping[str, Any] | None, query: str
+    def _error(
+        self, response: requests.Response, refusal: Refusal | None, query: str
     ) -> PrometheusError:
         status = response.status_code
         said = f"Prometheus at {self.url} answered {status}"
@@ -180,20 +211,24 @@ class Client:
             shown = repr(without_password(target)[:300])
             if self._credentials.are_secret:
                 shown = f"an address that is {_WITHHELD} (`curl -I` shows it)"
-            return PrometheusError(f"{said}, a redirect to {shown}; give the final URL")
+            return NotThereError(f"{said}, a redirect to {shown}; give the final URL")
         if status in (401, 403):
             return PrometheusError(
                 f"{said}; check the credentials under `prometheus` in the config"
             )
-        if answer is None:
+        if refusal is None:
             if status == 413:
                 return TooBigError(f"{said}: the request is too large")
             if status == 429 or status >= 500:
                 return PrometheusError(f"{said}; it may be starting, stopping or overloaded")
             return self._not_prometheus()
-        kind, problem = answer.get("errorType"), answer.get("error")
-        problem = problem[:300] if isinstance(problem, str) else ""
-        too_big = kind == "timeout" or (status in (400, 413, 422) and _LIMIT_WORDS.search(problem))
+        kind, problem, too_big = (
+            refusal.kind,
+            refusal.text[:300],
+            refusal.is_of_size or status == 413,
+        )
+        if refusal.is_plain and not (too_big or self._has_answered or "parse error" in problem):
+            return self._not_prometheus()
         # Without its list of hosts, the same fault reads the same each time.
         query = re.sub(r',?instance=~"(?:[^"\\]|\\.)*"', "", query)
         if self._credentials.are_secret:
@@ -208,7 +243,7 @@ class Client:
         return (QueryError if status in (400, 422) else PrometheusError)(said)
 
     def _not_prometheus(self) -> PrometheusError:
-        return PrometheusError(
+        return NotThereError(
             f"{self.url}/api/v1/ does not answer as Prometheus does; give the server's base URL, "
             "with its path prefix if it has one, such as http://localhost:9090"
         )
@@ -220,11 +255,3 @@ def _retry_after(response: requests.Response) -> float:
     except (urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
         return 0
     return min(seconds, LONGEST_WAIT_SECONDS)
-
-
-def _root_cause(error: BaseException) -> str:
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    if isinstance(error, urllib3.exceptions.SSLError):  # its own words; others may quote the server
-        return str(error)
-    return getattr(error, "strerror", None) or type(error).__name__

@@ -1,22 +1,38 @@
 """How to reach Prometheus."""
 
+from pathlib import Path
 from typing import Annotated, ClassVar, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from loadseer.text.settings import Duration, File, Section
+from loadseer_common.small_files import read_small_text
 
 
-def _base_url(text: str) -> str:
+def secret_in(inline: SecretStr | None, path: Path | None) -> str:
+    return read_small_text(path).strip() if path else inline.get_secret_value() if inline else ""
+
+
+def _is_url(text: str) -> bool:
     try:
         parts = urlsplit(text)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        valid = False
-    if not valid or parts.query or parts.fragment or any(map(str.isspace, text)):
+        return False
+    return bool(valid) and not parts.fragment and not any(map(str.isspace, text))
+
+
+def _base_url(text: str) -> str:
+    if not _is_url(text) or urlsplit(text).query:
         raise ValueError("this is not a server's URL; write one such as http://localhost:9090")
     return text.rstrip("/")
+
+
+def _token_url(text: str) -> str:
+    if not _is_url(text):
+        raise ValueError("this is not a URL; write one such as https://login.example.org/token")
+    return text
 
 
 class _Alternatives(Section):
@@ -49,6 +65,7 @@ class Tls(Section):
     ca_file: File | None = None
     cert_file: File | None = None
     key_file: File | None = None
+    server_name: str = ""
     insecure_skip_verify: bool = False
 
     @model_validator(mode="after")
@@ -56,6 +73,17 @@ class Tls(Section):
         if bool(self.cert_file) != bool(self.key_file):
             raise ValueError("give both cert_file and key_file")
         return self
+
+
+class OAuth2(_Alternatives):
+    exclusive = ("client_secret", "client_secret_file")
+    client_id: str
+    client_secret: SecretStr | None = None
+    client_secret_file: File | None = None
+    token_url: Annotated[str, AfterValidator(_token_url)] = Field(repr=False)
+    scopes: tuple[str, ...] = ()
+    endpoint_params: dict[str, str] = Field(default_factory=dict, repr=False)
+    tls_config: Tls = Tls()
 
 
 class Header(Section):
@@ -67,11 +95,12 @@ class Header(Section):
 class Connection(_Alternatives):
     """The keys are those of Prometheus's own HTTP client settings."""
 
-    exclusive = ("basic_auth", "authorization", "bearer_token", "bearer_token_file")
+    exclusive = ("basic_auth", "authorization", "oauth2", "bearer_token", "bearer_token_file")
     url: Annotated[str, AfterValidator(_base_url)] | None = Field(default=None, repr=False)
     timeout: Duration = 30
     basic_auth: BasicAuth | None = None
     authorization: Authorization | None = None
+    oauth2: OAuth2 | None = None
     bearer_token: SecretStr | None = None
     bearer_token_file: File | None = None
     tls_config: Tls = Tls()

@@ -2,32 +2,23 @@
 
 import base64
 import re
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from pydantic import SecretStr
-from requests import PreparedRequest
-from requests.auth import AuthBase
-
-from loadseer.prometheus.connection import Connection
+from loadseer.prometheus.connection import Connection, secret_in
+from loadseer.prometheus.oauth2 import tokens_for
 from loadseer_common.errors import UserError
-from loadseer_common.small_files import read_small_text
 
 
-class Credentials(AuthBase):
+class Credentials:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def __call__(self, request: PreparedRequest) -> PreparedRequest:
-        request.headers.update(self.headers())
-        return request
-
     def headers(self) -> dict[str, str]:
-        """Raises `UserError` if a file cannot be read."""
+        """Raises `UserError` if a file cannot be read, or no token is given."""
         headers = {}
         for name, header in self._connection.http_headers.items():
-            secrets = [_secret(secret, None) for secret in header.secrets]
-            from_files = [_secret(None, path) for path in header.files]
+            secrets = [secret_in(secret, None) for secret in header.secrets]
+            from_files = [secret_in(None, path) for path in header.files]
             headers[name] = ",".join([*header.values, *secrets, *from_files])
         if authorization := self._authorization():
             headers["Authorization"] = authorization
@@ -35,6 +26,12 @@ class Credentials(AuthBase):
             if not re.fullmatch("[!-~][ -~]*", value):
                 raise UserError(f"the {name} header for Prometheus must be one line of ASCII text")
         return headers
+
+    def renew_after_refusal(self, sent: dict[str, str]) -> bool:
+        """Whether the next headers may fare better."""
+        if oauth2 := self._connection.oauth2:
+            return tokens_for(oauth2).reject(sent["Authorization"].removeprefix("Bearer "))
+        return False
 
     @property
     def are_secret(self) -> bool:
@@ -49,11 +46,13 @@ class Credentials(AuthBase):
     def _authorization(self) -> str | None:
         connection, url = self._connection, urlsplit(self._connection.url or "")
         if basic := connection.basic_auth:
-            return _basic(basic.username, _secret(basic.password, basic.password_file))
+            return _basic(basic.username, secret_in(basic.password, basic.password_file))
         if given := connection.authorization:
-            return f"{given.type} {_secret(given.credentials, given.credentials_file)}"
+            return f"{given.type} {secret_in(given.credentials, given.credentials_file)}"
+        if oauth2 := connection.oauth2:
+            return f"Bearer {tokens_for(oauth2).current(oauth2, connection.timeout)}"
         if connection.bearer_token or connection.bearer_token_file:
-            return f"Bearer {_secret(connection.bearer_token, connection.bearer_token_file)}"
+            return f"Bearer {secret_in(connection.bearer_token, connection.bearer_token_file)}"
         if url.username:
             return _basic(unquote(url.username), unquote(url.password or ""))
         return None
@@ -61,10 +60,6 @@ class Credentials(AuthBase):
 
 def _basic(user: str, password: str) -> str:
     return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
-
-
-def _secret(inline: SecretStr | None, path: Path | None) -> str:
-    return read_small_text(path).strip() if path else inline.get_secret_value() if inline else ""
 
 
 def without_password(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from loadseer.prometheus.client import Client, PrometheusError
+from loadseer.prometheus.client import Client, NotThereError, PrometheusError
 from loadseer.text.prose import counted
 
 HONOR_LABELS_CURE = """\
@@ -44,7 +44,7 @@ def diagnose(client: Client, of_sources: Iterable[Finding], now: int) -> Iterato
     try:
         client.instant("vector(1)", now)
     except PrometheusError as error:
-        yield Finding("FAULT", str(error), SERVER_URL_CURE)
+        yield Finding("FAULT", str(error), SERVER_URL_CURE * isinstance(error, NotThereError))
         return
     yield Finding("ok", f"Prometheus answers at {client.url}")
     try:

@@ -6,6 +6,7 @@ The timeout of requests bounds only each pause, so a server that drips bytes cou
 import functools
 import http.client
 import io
+import ssl
 import threading
 import time
 from concurrent.futures import Future, wait
@@ -16,6 +17,10 @@ import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
+from loadseer.prometheus.connection import Tls
+
+_USUAL_TLS = Tls()
+
 _deadline: ContextVar[float] = ContextVar("deadline")  # monotonic, of this thread's request
 
 
@@ -24,10 +29,17 @@ class OversizeError(Exception):
 
 
 class BoundedSession(requests.Session):
-    def __init__(self) -> None:
+    def __init__(self, tls: Tls = _USUAL_TLS) -> None:
         super().__init__()
         for scheme in ("http://", "https://"):
-            self.mount(scheme, _Adapter())
+            self.mount(scheme, _Adapter(tls.server_name))
+        # Given with each request, or the environment's REQUESTS_CA_BUNDLE would overrule them.
+        self._tls_options: dict[str, Any] = {
+            "verify": not tls.insecure_skip_verify and (str(tls.ca_file) if tls.ca_file else True),
+            "cert": (str(tls.cert_file), str(tls.key_file)) if tls.cert_file else None,
+        }
+        if tls.insecure_skip_verify:  # the user asked for it, once
+            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
 
     def get_redirect_target(self, resp: requests.Response) -> None:
         """None is followed: it could lead our secrets elsewhere, or turn a POST into a GET."""
@@ -37,6 +49,7 @@ class BoundedSession(requests.Session):
     ) -> tuple[requests.Response, bytearray]:
         """Raises `requests.Timeout` after `seconds`, whatever it is waiting for by then."""
         deadline = time.monotonic() + seconds
+        options |= self._tls_options
         outcome: Future[tuple[requests.Response, bytearray]] = Future()
 
         def ask() -> None:
@@ -57,6 +70,14 @@ class BoundedSession(requests.Session):
         return outcome.result()
 
 
+def root_cause(error: BaseException) -> str:
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    if isinstance(error, urllib3.exceptions.SSLError):  # its own words; others may quote the server
+        return str(error)
+    return getattr(error, "strerror", None) or type(error).__name__
+
+
 def _read(response: requests.Response, max_bytes: int) -> bytearray:
     body = bytearray()
     while chunk := response.raw.read1(2**20, decode_content=True):
@@ -67,6 +88,30 @@ def _read(response: requests.Response, max_bytes: int) -> bytearray:
 
 
 class _Adapter(HTTPAdapter):
+    def __init__(self, server_name: str) -> None:
+        super().__init__()
+        self._server_name = server_name
+
+    @functools.cached_property
+    def _usual_trust(self) -> ssl.SSLContext:
+        """The system's authorities, a company's among them, and those that requests brings."""
+        context = urllib3.util.create_urllib3_context()
+        context.load_default_certs()
+        context.load_verify_locations(requests.utils.DEFAULT_CA_BUNDLE_PATH)
+        return context
+
+    def build_connection_pool_key_attributes(
+        self, request: requests.PreparedRequest, verify: Any, cert: Any = None
+    ) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
+        options: dict[str, Any] = dict(pool)
+        if host["scheme"] == "https":
+            if verify is True:
+                options["ssl_context"] = self._usual_trust
+            if self._server_name:
+                options["server_hostname"] = self._server_name
+        return host, options
+
     def get_connection_with_tls_context(self, *arguments: Any, **options: Any) -> Any:
         pool: Any = super().get_connection_with_tls_context(*arguments, **options)
         pool.ConnectionCls = _with_deadline(type(pool).ConnectionCls)
