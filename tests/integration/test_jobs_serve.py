@@ -81,6 +81,9 @@ def test_advice_shows_no_other_users_job_names(served, query):
         ({}, "describe a job with user="),
         ({"user": "ada", "job": "50"}, "job= alone"),
         ({"job": "3"}, "job 3 has ended"),
+        ({"job": ["3", "50"]}, "job 3 has ended"),
+        ({"job": ["50"] * 101}, "100 at most"),
+        ({"user": ["ada", "bob"]}, "user: it has two values"),
         ({"user": "ada", "cpu": "8"}, "'cpu' is not a parameter"),
         ({"user": "ada", "cpus": "0"}, "cpus: '0' is not"),
         ({"user": "ada", "requested": "soon"}, "requested: 'soon' is not"),
@@ -93,6 +96,12 @@ def test_a_bad_question_is_refused_with_its_fault(served, query, message):
     answer = served[0].get(ADVICE, **query)
     assert answer.status_code == 400
     assert message in answer.json()["error"]
+
+
+def test_several_jobs_get_a_list_of_answers(served):
+    answer = served[0].get(ADVICE, job=["51", "50"])
+    assert [one["job"] for one in answer.json()["data"]] == ["51", "50"]
+    assert "secret" not in answer.text
 
 
 def test_with_a_log_it_answers_as_predict_does_and_follows_the_file(tmp_path):
