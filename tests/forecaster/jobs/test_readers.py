@@ -195,6 +195,13 @@ def test_numbers_as_a_data_frame_writes_them(read):
     assert log.job(0)[:7] == ("7", "501", 100, 100, 160, 60, 300)
 
 
+def test_each_row_of_an_id_that_a_data_frame_wrote_is_that_job(read):
+    log = read(
+        "JobID,User,State,Submit,ElapsedRaw\n7.0,ada,NODE_FAIL,100,5\n7.0,ada,COMPLETED,200,60\n"
+    )
+    assert runtimes(log) == {"7": 60}
+
+
 def test_a_job_that_was_suspended_is_not_over_before_its_end(read):
     job = read(HEADER + GOOD_ROW.replace("170", "900")).job(0)
     assert (job.runtime, job.end) == (60, 900)

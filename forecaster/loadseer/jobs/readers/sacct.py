@@ -65,8 +65,9 @@ def parse(text: str, path: Path, zone: tzinfo | None = UTC) -> JobLog:
                 if isinstance(cells, str):
                     raise _FaultError(cells)
                 row = dict(zip(columns, map(str.strip, cells), strict=True))
-                last_id = _job_id(row, last_id)
-                job, last_seen = _job(last_id, row, moment)
+                written_id = row.get("jobid") or row.get("jobidraw", "")
+                job_id, last_id = _job_id(written_id, row, last_id), written_id
+                job, last_seen = _job(job_id, row, moment)
             except _FaultError as fault:
                 skipped[faults.setdefault(str(fault), f"{fault} ({DAMAGED} {line})")] += 1
             except _SkipError as reason:
@@ -81,9 +82,8 @@ def parse(text: str, path: Path, zone: tzinfo | None = UTC) -> JobLog:
     return replace(log, format="sacct", skipped=skipped, written=written)
 
 
-def _job_id(row: dict[str, str], above: str) -> str:
+def _job_id(job_id: str, row: dict[str, str], above: str) -> str:
     """A data frame writes job 1001 as `1001.0`. A step of that name has no user, and follows it."""
-    job_id = row.get("jobid") or row.get("jobidraw", "")
     if _FLOAT_ID.fullmatch(job_id) and _user(row) and job_id[:-2] != above:
         return job_id[:-2]
     if "." in job_id:
