@@ -13,7 +13,7 @@ from loadseer.jobs.auto.history import IndexedLog
 from loadseer.jobs.auto.predictor import AT_ONCE, JobModel
 from loadseer.jobs.log import JobLog
 from loadseer.jobs.readers.any_format import read_log
-from loadseer.jobs.safe_time import SHORTEST
+from loadseer.jobs.verdicts import SHORTEST
 from loadseer.models.weights import Weights
 from training.weights import of_layers, save_weights
 

@@ -5,24 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from loadseer.jobs import verdicts
 from loadseer.jobs.auto import risk
 from loadseer.jobs.auto.feedback import Feedback
-from loadseer.jobs.auto.history import ASPECTS, AT_LIMIT, KIND, IndexedLog, overran
+from loadseer.jobs.auto.history import IndexedLog
 from loadseer.jobs.auto.predictor import AT_ONCE
 from loadseer.jobs.log import JobLog
 from loadseer.jobs.times import slurm_time
+from loadseer.jobs.verdicts import ENOUGH, rounded
 from loadseer.models.weights import Weights, load_weights
 from loadseer.series.arrays import Bools, Floats, Ints
 
 KILLS = 0.0025  # the share of a cluster's jobs that the advice may kill
 LEAST_CONFIDENCE = 0.5
 MOST_RISK = 0.1  # for any one job, unless its user gives a confidence
-ENOUGH = 3  # successes of the user's jobs of that name, before a request is shortened
-VARIED, ENOUGH_OF_REQUEST = 12, 8  # names among 40 jobs; successes that then do for a new name
-LATEST = 10  # like jobs that are looked at
-MUST_FIT = 5  # of those, in any shorter limit
-SHORTEST = 600  # seconds; a slow node or file system can cost any job some minutes
-ROOM = 1.5  # over a like job's runtime, where the request is too short for it
+MUST_FIT = 5  # of the latest like jobs, in any shorter limit
 NO_REQUEST = 4  # times the longest like job stands in for a request
 
 # A kill is priced in seconds of request saved. These were chosen by replaying queues.
@@ -30,12 +27,6 @@ PER_KILL = 3  # times the cluster's usual request
 PER_WASTE = 4  # times the limit, for each usual job's worth of CPUs
 BURST = 100  # unfinished jobs of the user's that double the price, since they may all be killed
 CAUTIONS = 2 ** (np.arange(16) / 2)  # what the price is multiplied by; kills choose among them
-
-OF_NAME = risk.Source("verdict", ("user", "program"), 40)
-OF_USER = risk.Source("end", ("user",), 40)
-OF_REQUEST = risk.Source("verdict", ("user", "request"), LATEST)
-NAMED = risk.Source("verdict", ("user", "program", "size"), LATEST)
-UNNAMED = risk.Source("verdict", KIND, LATEST)
 
 
 def new_caution() -> Feedback:
@@ -78,12 +69,12 @@ class Choices:
     ) -> "Choices":
         """`table` is the runtime model's, for these jobs."""
         log, asked = history.log, history.log.requested[rows]
-        same = _like_jobs(history, rows)
-        like, successes, proven = _evidence(history, rows, same)
+        same = verdicts.latest(history, rows)
+        like, successes, proven = verdicts.proof(history, rows, same)
         longest = like.seconds.max(axis=1)
-        request = np.where(np.isnan(asked), _rounded(NO_REQUEST * longest), asked)
-        limits = _rounded(request[:, None] * risk.SHARES)
-        longer = _longer_time(same, log.requested[same.like], request)
+        request = np.where(np.isnan(asked), rounded(NO_REQUEST * longest), asked)
+        limits = rounded(request[:, None] * risk.SHARES)
+        longer = verdicts.longer_time(same, log.requested[same.like], request)
         risks = np.ones_like(limits)
         if (may := proven & (longer == 0)).any():
             evidence = risk.features(history, rows[may], request[may], limits[may], table[may])
@@ -112,7 +103,8 @@ class Choices:
         must_fit = min(math.ceil(round(0.1 / (1 - confidence), 6)), MUST_FIT)
         allowed = self._fitting(must_fit) & (self.risks <= 1 - confidence + 1e-9)
         shortest = np.where(allowed, self.limits, np.inf).min(axis=1)
-        return np.minimum(shortest, np.maximum(self.request, self.longer))
+        seconds: Floats = np.minimum(shortest, np.maximum(self.request, self.longer))
+        return seconds
 
     def _fitting(self, count: int) -> Bools:
         """Whatever the network says, the latest like jobs must fit; with more room if few."""
@@ -176,55 +168,3 @@ def replayed(log: JobLog, rows: Ints, times: Floats) -> tuple[Floats, Feedback]:
             start, end, math.inf if seconds >= request or math.isnan(seconds) else seconds
         )
     return chosen, caution
-
-
-def _evidence(history: IndexedLog, rows: Ints, like: risk.Needs) -> tuple[risk.Needs, Ints, Bools]:
-    """The latest like jobs, how many have succeeded, and whether that is enough."""
-    of_name, of_request, of_user = (
-        risk.needs(history, source, rows) for source in (OF_NAME, OF_REQUEST, OF_USER)
-    )
-    successes, with_request = (
-        (one.exists & ~one.timed_out).sum(axis=1) for one in (of_name, of_request)
-    )
-    # Where a user names most jobs anew, a new name says nothing, and the request stands for it.
-    names = np.where(of_user.exists, history.labels[ASPECTS.index("program"), of_user.like], -1)
-    varied = (np.diff(np.sort(names, axis=1), axis=1) != 0).sum(axis=1) >= VARIED
-    tried = history.timeline("end", "user", "program").count(rows, history.log.submit[rows])
-    by_request = varied & (tried < ENOUGH) & (with_request >= ENOUGH_OF_REQUEST)
-    other = _either(by_request, of_request, risk.Needs(*(part[:, :LATEST] for part in of_name)))
-    # With no job of this size, the others of that name must fit. With no names, that is all of
-    # a user's jobs, which says nothing.
-    alone = like.exists[:, 0] | (history.log.name[rows] == "")
-    return _either(alone, like, other), successes, (successes >= ENOUGH) | by_request
-
-
-def _either(first_holds: Bools, first: risk.Needs, second: risk.Needs) -> risk.Needs:
-    pairs = zip(first, second, strict=True)
-    return risk.Needs(*(np.where(first_holds[:, None], *pair) for pair in pairs))
-
-
-def _like_jobs(history: IndexedLog, rows: Ints) -> risk.Needs:
-    """The user's latest of that name and size. Without names, the request tells jobs apart."""
-    log = history.log
-    named, unnamed = (risk.needs(history, source, rows) for source in (NAMED, UNNAMED))
-    none_asked = ~unnamed.exists[:, 0] & np.isnan(log.requested[named.like[:, 0]])
-    return _either((log.name[rows] != "") | none_asked, named, unnamed)
-
-
-def _longer_time(like: risk.Needs, their_request: Floats, request: Floats) -> Floats:
-    """Where the request would not do for the last like job or for half of them; elsewhere 0."""
-    request = request[:, None]
-    # A job that ended just past this same request only shows the scheduler's grace.
-    took_longer = np.where(
-        their_request == request, overran(like.seconds, request), like.seconds > request
-    )
-    killed_at = np.fmin(like.seconds, their_request)
-    too_long = np.where(like.timed_out, killed_at >= AT_LIMIT * request, took_longer)
-    needed = np.where(like.timed_out, risk.AFTER_TIMEOUT * killed_at, ROOM * like.seconds)
-    often = too_long[:, 0] | (2 * too_long.sum(axis=1) >= like.exists.sum(axis=1))
-    return _rounded((needed * too_long).max(axis=1)) * (often & too_long.any(axis=1))
-
-
-def _rounded(seconds: Floats) -> Floats:
-    """Up to five minutes."""
-    return np.maximum(300 * np.ceil(seconds / 300), SHORTEST)

@@ -4,8 +4,11 @@ import torch
 from loadseer.jobs.auto.evidence import gather
 from loadseer.jobs.auto.history import IndexedLog
 from loadseer.jobs.auto.network import quantiles, weigh
+from loadseer.jobs.auto.predictor import JobModel
 from loadseer.jobs.evaluation import predict_all, score
+from loadseer.jobs.safe_time import Choices
 from tests.forecaster.jobs.logs import cluster
+from training.jobs import risk
 from training.jobs.examples import examples
 from training.jobs.fit import fit
 from training.jobs.network import TrainableJobNetwork
@@ -38,3 +41,13 @@ def test_fitting_learns():
     true_medians = 180 * 2.0 ** np.array(["abcdef".index(name) for name in log.name])
     unavoidable = np.abs(log.runtime - true_medians).mean()
     assert after - unavoidable < 0.6 * (before - unavoidable)
+
+
+def test_the_risk_network_learns_which_limits_are_too_short():
+    weights = risk.fit([risk.examples(np.random.default_rng(0), cluster(0, 600), first=0)], 200)
+    log, rows = cluster(1, 400), np.arange(200, 400)
+    history = IndexedLog(log)
+    choices = Choices.of(history, rows, JobModel(history).table(rows), weights)
+    kills = log.runtime[rows, None] > choices.limits
+    assert kills[choices.risks < 0.05].mean() < 0.05
+    assert (choices.risks < 0.05).mean() > 0.3

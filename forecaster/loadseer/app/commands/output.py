@@ -48,7 +48,7 @@ def _progress_lines(title: str, announce: bool) -> Callable[[int, int], None]:
         nonlocal last
         if time.monotonic() - last >= LINE_EVERY:
             last = time.monotonic()
-            print(f"{title}: {done:,} of {total:,}", file=sys.stderr)
+            print(f"{title}, {done / total:.0%} done", file=sys.stderr)
 
     return show
 

@@ -1,6 +1,7 @@
 """A log, indexed for `auto`: who is like whom, and what was known as each job was submitted."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -149,7 +150,7 @@ class IndexedLog:
         log = self.log
         names = log.name[rows]
         program_of = {name: _program(name) for name in set(names)}
-        columns = [
+        columns: list[Iterable[object]] = [
             *(column[rows] for column in (log.user, log.group, log.queue)),
             map(program_of.__getitem__, names),
             zip(names, log.detail[rows], strict=True),
@@ -209,7 +210,7 @@ class IndexedLog:
             "request": log_time(log.requested[rows]),
             "cpus": np.log1p(log.cpus[rows]) / 3,
             "since_end": log_time(np.where(any_ended, now - log.end[last], NEVER)),
-            "previous_elapsed": log_time(follows * previous_elapsed),
+            "previous_elapsed": log_time(np.where(follows, previous_elapsed, 0)),
             "like_previous": follows & (kind[previous] == kind[rows]),
             "place_in_burst": np.log1p(self.place_in_burst[rows]) / 2,
             "waiting": np.log1p(waiting) / 2,

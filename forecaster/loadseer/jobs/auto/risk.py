@@ -136,7 +136,7 @@ def risks(evidence: Evidence, weights: Weights) -> Floats:
     """Jobs x limits. A shorter limit is never the safer one."""
     count, *shape = evidence.of_limits.shape
     first = weights["first"].T
-    x = (first[:, :count] @ evidence.of_limits.reshape(count, -1)).reshape(-1, *shape)
+    x: Floats = (first[:, :count] @ evidence.of_limits.reshape(count, -1)).reshape(-1, *shape)
     x += (first[:, count:] @ evidence.of_job + weights["first.bias"][:, None])[..., None]
     for name in ("second", "risk"):
         x = weights[name].T @ np.maximum(x, 0, out=x).reshape(len(x), -1)

@@ -101,7 +101,9 @@ def _estimates(past: SimulatedPast, name: str, kills: bool, cpus: int) -> Plan:
 
     def advised(rows: Ints) -> Floats:
         cautions = [past.caution.place(now) for now in log.submit[rows]]
-        return Choices.of(history, rows, model.table(rows)).times()[np.arange(len(rows)), cautions]
+        times = Choices.of(history, rows, model.table(rows)).times()
+        chosen: Floats = times[np.arange(len(rows)), cautions]
+        return chosen
 
     def planned(rows: Ints) -> Floats:
         median, upper = model.table(rows)[:, [0, 1 + NOMINAL]].round().T

@@ -46,7 +46,7 @@ def as_text(compared: Comparison) -> str:
 
     def waits(outcome: Outcome) -> list[str]:
         times = (outcome.wide_mean_wait_seconds, outcome.longest_wait_seconds)
-        change = f"{_change(outcome, base):+.0%}" if base.mean_wait_seconds >= NO_QUEUE else "-"
+        change = f"{_change(outcome, base):+z.0%}" if base.mean_wait_seconds >= NO_QUEUE else "-"
         mean = slurm_time(outcome.mean_wait_seconds)
         return [mean, change, *map(slurm_time, times), f"{outcome.slowdown:.1f}"]
 
@@ -107,7 +107,7 @@ def _on_advice(compared: Comparison, noise: float) -> str:
     return (
         f"The advised --time {'is safe to follow' if safe else 'does harm here'}: it kills "
         f"{advised.killed:.2%} of the jobs, gives back {advised.saved:.1%} of the requested time, "
-        f"and changes the mean wait by {change:+.0%}."
+        f"and changes the mean wait by {change:+z.0%}."
     )
 
 
