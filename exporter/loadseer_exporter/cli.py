@@ -1,5 +1,6 @@
 """The `loadseer-exporter` command."""
 
+import ipaddress
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -36,6 +37,11 @@ def _scan_interval(text: str) -> float:
     return seconds
 
 
+def _ip_address(text: str) -> str:
+    """Empty text is no address, as from a variable that is not set."""
+    return text and str(ipaddress.ip_address(text.strip("[]")))
+
+
 def _task_option(name: str, **settings: Any) -> Callable[[_Callback], _Callback]:
     """The flag for the field of TaskOptions that has this name."""
     field = name.replace("-", "_")
@@ -65,6 +71,12 @@ _FILE: dict[str, Any] = {"type": click.Path(dir_okay=False, path_type=Path)}
 )
 @click.option("--nodename", metavar="NAME", help="The host's name, if not the kernel's.")
 @click.option(
+    "--node-address",
+    type=_ip_address,
+    metavar="IP",
+    help="In a pod: the node's address, at which node_exporter is scraped.",
+)
+@click.option(
     "--collector.tasks/--no-collector.tasks",
     "watch_tasks",
     default=True,
@@ -88,6 +100,7 @@ def main(
     web_config: Path | None,
     procfs: Path,
     nodename: str | None,
+    node_address: str | None,
     watch_tasks: bool,
     **task_options: Any,
 ) -> None:
@@ -96,7 +109,7 @@ def main(
     stop = stop_on_signals()
     tasks = TaskOptions(**task_options) if watch_tasks else None
     with (
-        Exporter(procfs, nodename, tasks) as exporter,
+        Exporter(procfs, nodename, tasks, node_address) as exporter,
         WebServer(address, _routes(exporter), web_config, stop) as server,
     ):
         log.info("loadseer-exporter %s serves %s/metrics", __version__, server.url)

@@ -34,11 +34,16 @@ class Exporter(Collector):
     """A prometheus_client collector that samples from entry to exit. `tasks=None` skips tasks."""
 
     def __init__(
-        self, procfs: Path, nodename: str | None = None, tasks: TaskOptions | None = _DEFAULT_TASKS
+        self,
+        procfs: Path,
+        nodename: str | None = None,
+        tasks: TaskOptions | None = _DEFAULT_TASKS,
+        node_address: str | None = None,
     ) -> None:
         elsewhere = sys.platform != "linux" and procfs == DEFAULT_PROCFS
         sources = _portable_sources() if elsewhere else _linux_sources(procfs, tasks)
-        self._sources = [Supervised(source) for source in [HostInfo(procfs, nodename), *sources]]
+        host = HostInfo(procfs, nodename, node_address)
+        self._sources = [Supervised(source) for source in [host, *sources]]
         self._collecting = threading.Lock()
 
     def __enter__(self) -> Self:

@@ -46,6 +46,7 @@ def run(*flags):
 
 def test_it_serves_the_given_proc_and_stops_cleanly(proc):
     flags = [f"--path.procfs={proc.path}", "--nodename=n1", "--no-collector.tasks"]
+    flags.append("--node-address=[FD00:0::7]")
     with exporter(*flags) as (process, url):
         assert 'href="metrics"' in requests.get(url).text
         metrics = scrape(url)
@@ -53,7 +54,7 @@ def test_it_serves_the_given_proc_and_stops_cleanly(proc):
         assert process.wait(30) == 0
         assert len(process.stderr.readlines()) == 1
     assert metrics.value(names.MEMORY_TOTAL) == 8000 * 1024
-    assert metrics.value(names.HOST_INFO, nodename="n1") == 1
+    assert metrics.value(names.HOST_INFO, nodename="n1", node_address="fd00::7") == 1
     assert "task" not in metrics.text
 
 

@@ -19,14 +19,20 @@ def read_nodename(procfs: Path) -> str:
 class HostInfo:
     name = "host"
 
-    def __init__(self, procfs: Path, nodename: str | None) -> None:
+    def __init__(self, procfs: Path, nodename: str | None, node_address: str | None) -> None:
         self._procfs = procfs
         self._nodename = nodename
+        self._address = {"node_address": node_address} if node_address else {}
 
     def collect(self) -> Iterator[Metric]:
         # One byte that is not UTF-8, as a command line can hold, would fail the whole scrape.
         nodename = (self._nodename or read_nodename(self._procfs)).encode(errors="replace").decode()
-        yield _info(names.HOST_INFO, "The host's name, as in node_uname_info.", nodename=nodename)
+        yield _info(
+            names.HOST_INFO,
+            "The host's name, as in node_uname_info.",
+            nodename=nodename,
+            **self._address,
+        )
         yield _info(names.BUILD_INFO, "The exporter's version.", version=__version__)
 
 

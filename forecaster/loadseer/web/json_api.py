@@ -10,7 +10,7 @@ from loadseer.engine.engine import BOUNDS, SeriesOutlook
 from loadseer.hosts.episode import Episode
 from loadseer.hosts.host import LOAD, Host, HostHistory
 from loadseer.hosts.outlook import HostOutlook
-from loadseer.hosts.prometheus.joining import address_of
+from loadseer.hosts.prometheus.naming import address_of
 from loadseer.web.snapshot import Display, Snapshot
 from loadseer_common.web import Response
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from loadseer.hosts.host import Host
 from loadseer.hosts.outlook import HostOutlook
 from loadseer.hosts.placement.request import JobRequest
-from loadseer.hosts.prometheus.joining import address_of
+from loadseer.hosts.prometheus.naming import address_of
 
 MOST_LISTED = 12
 

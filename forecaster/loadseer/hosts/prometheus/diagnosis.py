@@ -10,6 +10,7 @@ from loadseer.hosts.prometheus.joining import Machine, join
 from loadseer.hosts.prometheus.plausibility import counter_notices
 from loadseer.hosts.prometheus.query_faults import query_faults
 from loadseer.hosts.prometheus.targets import Directory
+from loadseer.hosts.prometheus.twins import diagnose_twins
 from loadseer.hosts.settings import FleetRules, HostSelection
 from loadseer.prometheus.client import Client
 from loadseer.prometheus.diagnosis import Finding, scrape_cure
@@ -49,8 +50,10 @@ def diagnose_hosts(
     yield from (Finding("FAULT", notice) for notice in directory.notices + notices)
     yield from _unmatched_settings([machine.host for machine in live.values()], rules)
 
-    backfill = Backfill(Fetcher(client, selection, grid.step), grid, Archive())
+    fetcher = Fetcher(client, selection, grid.step)
+    backfill = Backfill(fetcher, grid, Archive())
     readings = backfill.read_live(live, now)
+    yield from diagnose_twins(fetcher, live, readings, grid.step, now)
     for reading, lack, cure in (
         ("cpus", "no CPU count, so no QoS or overload", "Keep node_cpu_seconds_total, or run"),
         ("runnable", "no run queue, so load stands in", "Enable the schedstat collector, or run"),

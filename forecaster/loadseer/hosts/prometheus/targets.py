@@ -12,6 +12,7 @@ from operator import or_
 import numpy as np
 
 from loadseer.hosts.host import Host, HostKey
+from loadseer.hosts.prometheus.naming import ip_of
 from loadseer.hosts.prometheus.queries import ExporterQueries, queries_of
 from loadseer.hosts.settings import ExporterName, HostSelection
 from loadseer.prometheus.client import Client, PrometheusError
@@ -22,6 +23,7 @@ from loadseer.series.labelled import Grid
 SUCCESSION_SECONDS = 120
 MOST_FORMER_TARGETS = 500
 COUNTED_STEPS = 288  # in one request
+KUBERNETES_NODES = 'kube_node_info{internal_ip!=""}'  # of kube-state-metrics
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +35,12 @@ class Target:
     sample_time: float = -math.inf  # the newest that was seen
     live: bool = False
     rivals: tuple[Labels, ...] = ()  # other series that claim the same host at the same time
+    node_address: str = ""  # the IP of the machine that a pod runs on
+    since: float = math.inf  # the first sample that was seen under its present nodename
+
+    def ran_beside(self, other: "Target") -> bool:
+        overlapped = max(self.since, other.since) <= min(self.sample_time, other.sample_time)
+        return overlapped or (self.live and other.live)
 
     def owns(self, labels: Labels) -> bool:
         if not self.rivals or self.host.labels.items() <= labels.items():
@@ -79,6 +87,8 @@ class Directory:
             if results and "nodename" in queries:
                 found = self._client.instant(queries.promql("nodename"), now)
                 self._add_nodenames(queries.source, (result.labels for result in found))
+        if all(results for _, results in answers) and len(answers) > 1:
+            self._add_addresses_from_kubernetes(now)
         return list(self._targets.values())
 
     def forget(self, former: Sequence[Target]) -> None:
@@ -151,7 +161,9 @@ class Directory:
         chosen, *rivals = sorted(current, key=lambda one: (-len(one), sorted(one.items())))
         known = self._targets.get((source, key))
         host = Host(*key, chosen, known.host.nodename if known else "")
-        self._targets[source, key] = Target(source, host, newest, True, tuple(rivals))
+        address, since = (known.node_address, min(known.since, newest)) if known else ("", newest)
+        target = Target(source, host, newest, True, tuple(rivals), address, since)
+        self._targets[source, key] = target
         if rivals:
             differing = sorted({name for name, _ in chosen.items() ^ rivals[0].items()})
             used = ", ".join(f"{name}={chosen.get(name, '')!r}" for name in differing)
@@ -162,14 +174,44 @@ class Directory:
             )
 
     def _add_nodenames(self, source: ExporterName, found: Iterable[Labels]) -> None:
-        nodenames = defaultdict(set)
+        nodenames, addresses = defaultdict(set), defaultdict(set)
         for labels in found:
             key = source, self._key_of(labels)
             if key in self._targets and self._targets[key].owns(labels):
                 nodenames[key].add(labels.get("nodename", ""))
+                if "node_address" in labels:
+                    addresses[key].add(ip_of(labels["node_address"]))
         for key, names in nodenames.items():
-            target = self._targets[key]
             # An address that several machines have had in turn names none of them.
-            nodename = names.pop() if len(names) == 1 else ""
+            target, nodename, address = self._targets[key], _only(names), _only(addresses[key])
             if nodename != target.host.nodename:
-                self._targets[key] = replace(target, host=replace(target.host, nodename=nodename))
+                since = target.sample_time if target.live else math.inf
+                host = replace(target.host, nodename=nodename)
+                target = replace(target, host=host, since=since, node_address="")
+            # One that Kubernetes gave is kept, so that a gap in its metrics splits no host.
+            if addresses[key] and address != target.node_address:
+                target = replace(target, node_address=address)
+            self._targets[key] = target
+
+    def _add_addresses_from_kubernetes(self, now: float) -> None:
+        """For pods of our exporter that were not given their node's address, if they need it."""
+        nodes = [one for one in self._targets.values() if one.source == "node_exporter"]
+        unames = {node.host.nodename for node in nodes if node.live}
+        lacking = [
+            one
+            for one in self._targets.values()
+            if one.source == "loadseer" and one.live and not one.node_address
+            if one.host.nodename not in unames
+        ]
+        addresses = defaultdict(set)
+        for labels, _, _ in self._client.instant(KUBERNETES_NODES, now) if lacking else ():
+            address = ip_of(labels.get("internal_ip", ""))
+            addresses[labels.get("node"), self._key_of(labels)[1]].add(address)
+        for one in lacking:
+            node = one.host.labels.get("node", one.host.nodename)
+            if address := _only(addresses[node, one.host.identity]):
+                self._targets[one.source, one.host.key] = replace(one, node_address=address)
+
+
+def _only(values: set[str]) -> str:
+    return min(values) if len(values) == 1 else ""
