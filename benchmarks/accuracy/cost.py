@@ -1,44 +1,65 @@
 """CPU time of `auto` for a host, on one core."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
 
 from benchmarks.accuracy.errors import read_family
 from benchmarks.fleets import STEP, large_fleet
+from benchmarks.live_fleet import LiveFleet
 from benchmarks.markdown import print_table
 from loadseer.app.config_file import load_config
 from loadseer.engine.engine import BATCH, Engine
-from loadseer.hosts.host import LOAD, HostHistory, block_of
+from loadseer.hosts.host import LOAD, HostHistory
+from loadseer.models.curve.backend import Backend
+from loadseer.series.arrays import Floats
 from loadseer.series.past import Past
 
 HOSTS = 1000
-CYCLES = 13  # one of which adds a trial
+STEPS = 13  # from one trial to the next
 
 
 def cost_table(folder: Path) -> None:
     fleets = {
-        f"{HOSTS:,} hosts": large_fleet(folder, HOSTS, 30 * 288 + CYCLES, end=1_700_006_400),
-        "`batch`, with tasks": read_family(folder, "batch").hosts,
+        f"{HOSTS:,} hosts": large_fleet(folder, HOSTS, 30 * 288 + STEPS, end=1_700_006_400),
+        "`batch`, with tasks": list(read_family(folder, "batch").hosts),
     }
     print_table(
-        "CPU ms for a host with 30 days of history; Chronos-2 takes about 190",
-        ["Fleet", "A forecast", "The first after a start"],
+        "CPU ms for a host with 30 days of history, forecast each minute; Chronos-2 takes about 190",
+        ["Fleet", "A forecast", "At a step's end", "Between", "The curve network's products alone"],
         ([name, *_milliseconds(fleet)] for name, fleet in fleets.items()),
     )
 
 
-def _milliseconds(fleet: Sequence[HostHistory]) -> list[str]:
-    grid, block, spent = load_config(None, history="30d").grid, block_of(fleet), []
-    engine = Engine(grid)
-    for steps_left in range(CYCLES, -1, -1):
-        origin = fleet[0].origin - steps_left * STEP
+def _milliseconds(histories: list[HostHistory]) -> list[str]:
+    """The work on track records is included."""
+    config, count, end = load_config(None, history="30d"), len(histories), histories[0].origin
+    start, engine = end - (STEPS + 1) * STEP, Engine(config.grid)
+    fleet = LiveFleet(config, histories, start)
+
+    def spent_at(now: int) -> float:
+        poll, started = fleet.poll(now), time.process_time()
+        assert poll.block is not None
+        for first in range(0, count, BATCH):
+            batch = [one.labelled(LOAD, one.cpus) for one in poll.histories[first : first + BATCH]]
+            engine.predict("auto", Past.of(poll.block, batch, config.grid))
+        return time.process_time() - started
+
+    spent_at(start)
+    minutes = range(start + 60, end + 1, 60)
+    spent = np.reshape([spent_at(now) for now in minutes[:-5]], (STEPS, 5))
+    products, linear = [], Backend.linear
+
+    def timed(backend: Backend, inputs: Floats, matrix: Floats, bias: Floats) -> Floats:
         started = time.process_time()
-        for first in range(0, len(fleet), BATCH):
-            batch = [
-                replace(one.labelled(LOAD), origin=origin) for one in fleet[first : first + BATCH]
-            ]
-            engine.predict("auto", Past.of(block, batch, grid))
-        spent.append(1000 * (time.process_time() - started) / len(fleet))
-    return [f"{sum(spent[1:]) / CYCLES:.2f}", f"{spent[0]:.0f}"]
+        np.matmul(inputs, matrix)
+        products.append(time.process_time() - started)
+        return np.asarray(linear(backend, inputs, matrix, bias))
+
+    with patch.object(Backend, "linear", timed):
+        for now in minutes[-5:]:
+            spent_at(now)
+    figures = spent.mean(), spent[:, -1].mean(), spent[:, :-1].mean(), sum(products) / 5
+    return [f"{1000 * seconds / count:.2f}" for seconds in figures]

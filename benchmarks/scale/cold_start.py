@@ -43,7 +43,13 @@ def cold_start(folder: Path) -> None:
                 hosts := serve.get("/metrics").content.count(b"\nloadseer_forecast_info")
             ) < HOSTS:
                 time.sleep(0.5)
-            first, complete = time.monotonic() - started, "days of history" in serve.log
+            first = time.monotonic() - started
+            while "days of history" not in serve.log:
+                time.sleep(0.1)
+            fetched = time.monotonic() - started
+            while b"\nloadseer_forecast_track_record_pending" in serve.get("/metrics").content:
+                time.sleep(0.5)
+            whole = time.monotonic() - started
             slowest, stop_at = 0.0, time.monotonic() + WATCH_SECONDS
             while (asked := time.monotonic()) < stop_at:
                 body = serve.get("/metrics").content
@@ -51,10 +57,10 @@ def cold_start(folder: Path) -> None:
                 time.sleep(2)
             peak = resident(serve.process.pid, peak=True)
     print(
-        f"{hosts:,} hosts forecast after {first:.0f} s, from {'all' if complete else 'part'} of "
-        f"their {DAYS} days; {peak} MiB at the peak; the bare download of the load takes "
-        f"{bare:.1f} s\n/metrics, with {body.count(b'instance=') / hosts:.0f} series a host, "
-        f"took {slowest:.2f} s at most"
+        f"{hosts:,} hosts forecast after {first:.1f} s; all {DAYS} days are here after "
+        f"{fetched:.1f} s, and track records whole after {whole:.0f} s; {peak} MiB at the peak; "
+        f"the bare download of the load takes {bare:.1f} s\n/metrics, with "
+        f"{body.count(b'instance=') / hosts:.0f} series a host, took {slowest:.2f} s at most"
     )
 
 

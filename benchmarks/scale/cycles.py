@@ -2,91 +2,86 @@
 
 import time
 import tracemalloc
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from benchmarks.fleets import STEP, large_fleet
+from benchmarks.live_fleet import LiveFleet
 from benchmarks.markdown import print_table
 from benchmarks.scale.memory import resident
-from loadseer.app.config import Config
 from loadseer.app.config_file import load_config
-from loadseer.hosts.host import LOAD, HostHistory, block_of, series_key
+from loadseer.hosts.state import load_archive
 from loadseer.series.tasks import TaskKind, Tasks
-from loadseer.series.values import Series
-from loadseer.web.gauges import render_forecasts
 
 LEAN = Path(__file__).parents[2] / "examples/large-fleet.yml"
 END = 1_700_006_400
-DAY = 288
-CYCLES = 13  # one of which adds a trial
-
-
-class _Cycle:
-    def __init__(self, config: Config, fleet: list[HostHistory]) -> None:
-        """The fleet's values move into a block, as a feed keeps them."""
-        self.fleet, self._block = fleet, block_of(fleet)
-        self._forecaster, self._display = config.forecaster(), config.display
-        keys = [series_key(one.host.key, LOAD) for one in fleet]
-        fleet[:] = (replace(one, load=Series()) for one in fleet)
-        fleet[:] = (
-            replace(one, load=self._block[key]) for one, key in zip(fleet, keys, strict=True)
-        )
-
-    def __call__(self, now: int) -> bytes:
-        then = [replace(one, origin=now, data_time=now) for one in self.fleet]
-        return render_forecasts(
-            self._forecaster.outlook(then, now, block=self._block), self._display
-        )
+HOSTS, DAY = 10_000, 288
+STEPS = 13  # from one trial to the next
 
 
 def steady_cycle(folder: Path) -> None:
-    fleet = large_fleet(folder, 10_000, 30 * DAY + CYCLES, END)
-    cycle, seconds = _Cycle(load_config(LEAN), fleet), []
-    for steps_left in range(CYCLES, -1, -1):
+    config, now = load_config(LEAN), END - STEPS * STEP
+    fleet = LiveFleet(config, large_fleet(folder, HOSTS, 30 * DAY + STEPS, END), now)
+    with TemporaryDirectory() as scratch:
+        state = Path(scratch) / "hosts.npz"
+        service = fleet.service(config, state)
+        start = fleet.seconds_until_whole(service, now)
+        minutes = [fleet.seconds_of_cycle(service, at) for at in range(now + 60, END + 1, 60)]
+        size, peak = service.snapshot.gauges.size, resident(peak=True)
+        service.save()
+
         started = time.process_time()
-        gauges = cycle(END - steps_left * STEP)
-        seconds.append(time.process_time() - started)
-    first, *steady = seconds
+        load_archive(state)
+        service = fleet.service(config, state)
+        restart = time.process_time() - started + sum(fleet.seconds_until_whole(service, END))
     print(
-        f"{len(fleet):,} hosts, {gauges.count(b'instance=') / len(fleet):.1f} series each: a cycle "
-        f"takes {np.mean(steady):.1f} s of CPU, {max(steady):.1f} s at most, and {first:.0f} s "
-        f"the first time; {resident(peak=True)} MiB at the peak"
+        f"{HOSTS:,} hosts, {size / 2**20:.0f} MiB a scrape: {np.mean(minutes):.1f} s of CPU a "
+        f"minute, {max(minutes):.1f} s at most; all are published after {start[0]:.1f} s of CPU; "
+        f"track records are whole after {sum(start):.0f} s, and {restart:.1f} s after a restart; "
+        f"{peak} MiB at the peak"
     )
 
 
 def tenfold(folder: Path) -> None:
-    def fleet(hosts: int, days: int, tasks: int = 0) -> list[HostHistory]:
-        histories = large_fleet(folder, hosts, days * DAY, END)
-        return [replace(one, tasks=_tasks(tasks, days)) if tasks else one for one in histories]
-
     pairs = {
         "100 to 1,000 hosts": ((100, 9), (1000, 9)),
         "9 to 90 days": ((100, 9), (100, 90)),
         "1,000 to 10,000 tasks a host": ((10, 30, 1000), (10, 30, 10_000)),
     }
-    config, rows = load_config(None).model_copy(update={"compare": ()}), []
+    rows = []
     for name, sizes in pairs.items():
-        small, large = (_Cycle(config, fleet(*size)) for size in sizes)
+        small, large = (_seconds_of_steps(folder, *size) for size in sizes)
         # The two take turns, since a shared machine's speed drifts.
-        times = np.median([_seconds(large) / _seconds(small) for _ in range(CYCLES)])
-        rows.append([name, f"{times:.1f}", f"{_bytes(large) / _bytes(small):.1f}"])
+        times = np.median([more / less for less, more in zip(small, large, strict=True)])
+        less, more = (_bytes(folder, *size) for size in sizes)
+        rows.append([name, f"{times:.1f}", f"{more / less:.1f}"])
     print_table("A steady cycle, with ten times as much", ["From", "Time", "Memory"], rows)
 
 
-def _seconds(cycle: _Cycle) -> float:
-    started = time.process_time()
-    cycle(END)
-    return time.process_time() - started
+def _seconds_of_steps(folder: Path, hosts: int, days: int, tasks: int = 0) -> Iterator[float]:
+    config, start = load_config(None).model_copy(update={"compare": ()}), END - STEPS * STEP
+    histories = large_fleet(folder, hosts, days * DAY, END)
+    if tasks:
+        histories = [replace(one, tasks=_tasks(tasks, days)) for one in histories]
+    fleet = LiveFleet(config, histories, start)
+    service = fleet.service(config)
+    fleet.seconds_until_whole(service, start)
+    for step in range(start, END, STEP):
+        yield sum(fleet.seconds_of_cycle(service, step + at) for at in range(60, STEP + 1, 60))
 
 
-def _bytes(cycle: _Cycle) -> int:
+def _bytes(folder: Path, *size: int) -> int:
+    """Held after one step."""
     tracemalloc.start()
-    cycle(END)
-    _, peak = tracemalloc.get_traced_memory()
+    steps = _seconds_of_steps(folder, *size)
+    next(steps)
+    held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    return peak + sum(one.load.values.nbytes for one in cycle.fleet)
+    return held
 
 
 def _tasks(count: int, days: int) -> Tasks:

@@ -48,6 +48,13 @@ class LiveFleet(NoHosts):
     def service(self, config: Config, state_file: Path | None = None) -> Service:
         return Service(Setup(config, self, state_file))
 
+    def seconds_until_whole(self, service: Service, now: int) -> list[float]:
+        """Of each cycle, until no track record lacks a trial."""
+        seconds = [self.seconds_of_cycle(service, now)]
+        while not all(host.is_record_whole for host in service.snapshot.outlook.hosts):
+            seconds.append(self.seconds_of_cycle(service, now))
+        return seconds
+
     def seconds_of_cycle(self, service: Service, now: int) -> float:
         """Of CPU time."""
         started, self._spent = time.process_time(), 0.0
