@@ -27,7 +27,7 @@ def cost_table(folder: Path) -> None:
         "`batch`, with tasks": list(read_family(folder, "batch").hosts),
     }
     print_table(
-        "CPU ms for a host with 30 days of history, forecast each minute; Chronos-2 takes about 190",
+        "CPU ms for a host with 30 days, forecast each minute; Chronos-2 takes about 190",
         ["Fleet", "A forecast", "At a step's end", "Between", "The curve network's products alone"],
         ([name, *_milliseconds(fleet)] for name, fleet in fleets.items()),
     )
