@@ -35,7 +35,7 @@ def cost_table(folder: Path) -> None:
 
 def _milliseconds(histories: list[HostHistory]) -> list[str]:
     """The work on track records is included."""
-    config, count, end = load_config(None, history="30d"), len(histories), histories[0].origin
+    config, count, end = load_config(None, history="30d"), len(histories), int(histories[0].origin)
     start, engine = end - (STEPS + 1) * STEP, Engine(config.grid)
     fleet = LiveFleet(config, histories, start)
 

@@ -31,7 +31,7 @@ def steady_cycle(folder: Path) -> None:
         service = fleet.service(config, state)
         start = fleet.seconds_until_whole(service, now)
         minutes = [fleet.seconds_of_cycle(service, at) for at in range(now + 60, END + 1, 60)]
-        size, peak = service.snapshot.gauges.size, resident(peak=True)
+        size, peak = service.snapshot.all_gauges.size, resident(peak=True)
         service.save()
 
         started = time.process_time()

@@ -82,7 +82,7 @@ def _examples(rng: np.random.Generator, moment: Moment) -> tuple[TaskExamples, T
     filled, freed = _refills(moment, in_tasks, cores, steps)
 
     kept = rng.permutation(len(rows))[:RUNS_KEPT]
-    evidence = RunEvidence(runs, rows[kept], step)
+    evidence = RunEvidence([(runs, rows[kept])], step)
     left, filled, freed = left[kept], filled[kept], freed[kept]
     # Large runs matter most, but must not drown the rest.
     weight = np.sqrt(

@@ -93,7 +93,8 @@ class Tracked:
         wanted = np.r_[origins, upcoming] if _has_had_its_turn(past, upcoming, steps) else origins
         bands, done = self._cache.within(budget or Budget(), past, steps, wanted, depth, (3, steps))
         actual[np.isnan(last[:, :, 0]) | ~done[:, :count]] = np.nan
-        record = TrackRecord(origins, bands[:, :count], actual, last, done[:, :count].all(axis=1))
+        is_whole = np.asarray(done[:, :count].all(axis=1))
+        record = TrackRecord(origins, bands[:, :count], actual, last, is_whole)
         return self._predictor(past, steps), record
 
 

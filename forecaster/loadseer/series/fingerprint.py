@@ -46,7 +46,7 @@ def fingerprints(
     of_values = _of_values(past, origins, depth)
     prints = of_values + scramble(*settings)[:, None]
     for row, tasks in enumerate(watched):
-        if tasks is not None:
+        if tasks is not None and len(origins):
             prints[row] += _of_tasks(tasks, origins * past.step, depth * past.step, past.step)
     return np.where(of_values == 0, np.uint64(NOTHING_KNOWN), prints)
 
@@ -72,24 +72,26 @@ def _of_values(past: Past, origins: Ints, depth: int) -> Hashes:
 
 def _of_tasks(tasks: Tasks, times: Ints, span: int, step: int) -> Hashes:
     runs = scramble(tasks.start, tasks.seen) + kind_hashes(tasks)
-    ends = scramble(tasks.start, tasks.end, tasks.cores, tasks.cpu_seconds)
-    readings = tasks.readings
-    read = scramble(readings["time"], readings["cpu_seconds"], readings["cores"])
-    # A run without readings, as from a file, shows its cores from the start.
-    unread = np.bincount(readings["run"], minlength=len(tasks)) == 0
-    running = np.where(unread, scramble(tasks.start, tasks.cores), np.uint64(0))
-    prints: Hashes = (
-        _sums_until(tasks.seen, runs + running, times)
-        + _sums_until(tasks.end, ends - running, times)
-        - _sums_until(tasks.end, runs + ends, times - span)
-        + _sums_until(readings["time"], read, times)
-        - _sums_until(readings["time"], read, times - step)
-        + np.uint64(1)  # watching no tasks differs from not watching
-    )
+    running = scramble(tasks.start, tasks.cores)
+    ends = scramble(tasks.end, tasks.cpu_seconds) * (running | np.uint64(1))
+    prints = np.ones(len(times), np.uint64)  # watching no tasks differs from not watching
+    if len(readings := tasks.readings):
+        # Only a run without readings, as from a file, shows its cores from the start.
+        running[readings["run"]] = 0
+        read = scramble(readings["time"], readings["cpu_seconds"], readings["cores"])
+        prints += _sums_until(readings["time"], read, times)
+        prints -= _sums_until(readings["time"], read, times - step)
+    prints += _sums_until(tasks.seen, runs + running, times)
+    prints += _sums_until(tasks.end, ends - running, times)
+    prints -= _sums_until(tasks.end, runs + ends, times - span)
     return prints
 
 
 def _sums_until(times: Floats, terms: Hashes, limits: Ints) -> Hashes:
-    order = np.argsort(times, kind="stable")
-    sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(terms[order])])
-    return sums[np.searchsorted(times[order], limits, side="right")]
+    """`limits` ascend. Most times lie before or after them all, and need no search."""
+    is_early = times <= limits[0]
+    among = np.flatnonzero(~is_early & (times <= limits[-1]))
+    sums = np.zeros(len(limits), np.uint64)
+    sums[0] = terms @ is_early
+    np.add.at(sums, limits.searchsorted(times[among]), terms[among])
+    return sums.cumsum()

@@ -3,9 +3,11 @@
 They are those of the runs that are followed one by one, and of arrivals that keep no schedule.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from loadseer.models.tasks.evidence import RunEvidence
+from loadseer.models.tasks.evidence import OWN, RunEvidence
 from loadseer.models.tasks.network import chance_of
 from loadseer.models.tasks.runs import DAY, Runs, Usage
 from loadseer.models.weights import Weights
@@ -65,35 +67,49 @@ def _resting(runs: Runs, step: float) -> Ints:
     return rows[np.sort(newest)[:RESTING]]
 
 
-def followed_load(
-    runs: Runs, scheduled: Bools, step: float, steps: int, weights: Weights
-) -> Floats | float:
-    """Steps x paths of the cores of the runs that still run, and of those that replace them."""
-    rows, cores = followed(runs, step)
-    if not len(rows):
-        return 0.0
-    evidence = RunEvidence(runs, rows, step)
-    edges = interval_edges(steps).astype(np.float32)
+def followed_loads(
+    hosts: Sequence[tuple[Runs, Bools]], step: float, steps: int, weights: Weights
+) -> Floats:
+    """Hosts x steps x paths of the cores of the runs that still run, and of their replacements.
+
+    Each host comes with which of its runs keep a schedule.
+    """
+    loads = np.zeros((len(hosts), steps * PATHS))
+    chosen = [(*followed(runs, step), runs, scheduled) for runs, scheduled in hosts]
+    if with_any := [(runs, rows) for rows, _, runs, _ in chosen if len(rows)]:
+        keep_schedule = np.concatenate([scheduled[rows] for rows, _, _, scheduled in chosen])
+        in_use, first = _in_use(RunEvidence(with_any, step), keep_schedule, steps, weights), 0
+        for load, (rows, cores, _, _) in zip(loads, chosen, strict=True):
+            load[:] = cores @ in_use[first : first + len(rows)]
+            first += len(rows)
+    return loads.reshape(-1, steps, PATHS)
+
+
+def _in_use(evidence: RunEvidence, scheduled: Bools, steps: int, weights: Weights) -> Floats:
+    """Runs x (steps and paths): the share of each one's cores."""
+    edges, step = interval_edges(steps).astype(np.float32), evidence.step
     hazard = chance_of("ending", evidence.of_ending(edges * step), weights)
     returns = chance_of("returning", evidence.of_return(return_lags(steps) * step), weights)
-    returns[scheduled[rows]] = 0
+    returns[scheduled] = 0
 
-    count, users = len(rows), runs.users.label[rows]
-    user = (users[:, None] == users).argmax(axis=1)
-    luck = np.where(SHARES_END[:count] < SHARED_FATE, SHARED_END[user], OWN_END[:count])
+    # The draws go by a run's place among those of its host, and by that of its user's first.
+    users = [runs.users.label[rows] for runs, rows in evidence.hosts]
+    own = np.concatenate([np.arange(len(labels)) for labels in users])
+    user = np.concatenate([(labels[:, None] == labels).argmax(axis=1) for labels in users])
+    luck = np.where(SHARES_END[own] < SHARED_FATE, SHARED_END[user], OWN_END[own])
+    count, running = len(own), evidence.found.running[:, OWN]
     lasts = np.ones((count, len(edges), 1), np.float32)
     lasts[:, 1:, 0] = (1 - hazard).cumprod(axis=1)
     lived = (lasts[:, :-1] - luck[:, None]) / (lasts[:, :-1] - lasts[:, 1:] + 1e-9)
-    left = np.diff(edges) @ lived.clip(0, 1) * runs.running[rows, None]  # runs x paths
-    left[luck < lasts[:, -1] * runs.running[rows, None]] = steps
+    left = np.diff(edges) @ lived.clip(0, 1) * running  # runs x paths
+    left[luck < lasts[:, -1] * running] = steps
 
     ahead = np.arange(steps, dtype=np.int32)[:, None]
     alive = (left[:, None] - ahead.astype(np.float32)).clip(0, 1)  # runs x steps x paths
     lag = np.maximum(ahead - left.astype(np.int32)[:, None], 0)
     chance = returns.take(lag + (np.arange(count) * steps)[:, None, None])
-    in_use = np.maximum(alive, RETURN[user, None] < chance)
-    load: Floats = cores @ in_use.reshape(count, -1)
-    return load.reshape(steps, -1)
+    in_use: Floats = np.maximum(alive, RETURN[user, None] < chance, out=alive)
+    return in_use.reshape(count, -1)
 
 
 def arrivals(runs: Runs, among: Bools, watched: float, step: float, steps: int) -> Floats:

@@ -37,7 +37,7 @@ def time_left(tasks: Tasks, now: float, rows: Ints | None = None) -> TimeLeft:
     _, first, group = np.unique(likeness, axis=0, return_index=True, return_inverse=True)
     answers = []
     for offset in range(0, len(first), AT_ONCE):
-        evidence = RunEvidence(runs, rows[first[offset : offset + AT_ONCE]], STEP)
+        evidence = RunEvidence([(runs, rows[first[offset : offset + AT_ONCE]])], STEP)
         for hazard in chance_of("ending", evidence.of_ending(LADDER), load_weights(WEIGHTS)):
             answers.append(np.interp([0.5, 0.9], np.r_[0, 1 - (1 - hazard).cumprod()], LADDER))
     median, upper = np.reshape(answers, (-1, 2))[group.ravel()].T
