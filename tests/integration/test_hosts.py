@@ -1,12 +1,14 @@
 """What the source makes of awkward fleets in a real Prometheus. Each case has its own label."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
 
 from loadseer.hosts.archive import Record
 from loadseer.hosts.host import Host
+from loadseer.hosts.prometheus.queries import TASK_METRICS
 from loadseer_exporter import names
 from tests.builders import NOW, config, prometheus_feed, series
 from tests.prometheus import BACK_ENDS, node_exporter, samples
@@ -71,6 +73,26 @@ def task(slot, start, end, cores):
     ]
 
 
+def tasks_of_two_replicas():
+    """15 running tasks and 15 that have ended, each series from either replica, as Thanos picks."""
+    lag = partial(np.random.default_rng(0).choice, [3, 41])
+    lines = exporter("pair", "t", "t", 1, 1, HOUR, end=NOW - 3)
+    for slot in range(30):
+        labels = {"user": "ada", "name": "sim", "args_hash": "1f", "slot": str(slot)}
+        start, end = NOW - 3000 + 37 * slot, NOW - 1500 + 41 * slot if slot >= 15 else math.inf
+        for name in TASK_METRICS.values():
+            times = NOW - lag() - 60 * np.arange(HOUR)[::-1]
+            shown = (start < times) & (times < end + 180)
+            value, shown = {
+                names.TASK_START: (start, shown),
+                names.TASK_CPU_SECONDS: (2 * (np.minimum(times, end) - start), shown),
+                names.TASK_CPU_RATIO: (2, shown & (times < end)),
+                names.TASK_END: (end, shown & (times >= end)),
+            }[name]
+            lines += metric("pair", "t", name, np.where(shown, value, None), times[-1], **labels)
+    return lines
+
+
 def counters(case, instance, iowait=0.0, steal=0.0, waiting=0.0):
     """Four CPUs, each half idle, with three threads to run. The first one's counters may drift."""
     minutes, lines = np.arange(HOUR), node(case, instance, [3] * HOUR)
@@ -127,6 +149,7 @@ HISTORY = [
     *task("0", 84, 62, 2),
     *task("1", 84, 33, 1),
     *task("0", 12, None, 4),
+    *tasks_of_two_replicas(),
 ]
 
 
@@ -303,3 +326,11 @@ def test_which_tasks_ran_when_is_rebuilt_from_history_alone(source_of, step):
     minutes = (np.array([tasks.start, tasks.end, tasks.cpu_seconds + NOW]) - NOW) / 60
     assert minutes.T.tolist() == [[-100, -99, 1], [-84, -62, 44], [-84, -33, 51], [-12, np.inf, 48]]
     assert tasks.cores.tolist() == [1, 2, 1, 4]
+
+
+@pytest.mark.parametrize("step", ["1m", "5m"])
+def test_no_task_is_lost_or_doubled_when_its_series_come_from_two_replicas(source_of, step):
+    tasks = hosts(source_of("pair", step=step))["t"].tasks
+    assert (tasks.start - NOW).tolist() == [37 * slot - 3000 for slot in range(30)]
+    assert (tasks.end - NOW).tolist() == [np.inf] * 15 + [41 * n - 1500 for n in range(15, 30)]
+    assert tasks.cores == pytest.approx(2)

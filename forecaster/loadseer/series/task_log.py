@@ -14,7 +14,8 @@ from loadseer.series.tasks import READING, TaskKind, Tasks
 SIGHTING = np.dtype(
     [("time", "f8"), ("start", "f8"), ("end", "f8"), ("cpu_seconds", "f4"), ("cores", "f4")]
 )
-# A run is its series plus its start. The last four fields are from its newest sighting.
+# A run is its series plus its start. The last four fields are from its newest sighting
+# that has them.
 RUN = np.dtype(
     [
         ("series", "i4"),
@@ -73,6 +74,7 @@ class TaskLog:
         order = np.lexsort((runs["time"], runs["series"], runs["start"]))
         runs = runs[order]
         newest = _last_of_each(runs["start"], runs["series"])
+        _fill_gaps(runs, is_first=np.roll(newest, 1))
         merged = runs[newest]
         merged["first_seen"] = np.minimum.reduceat(
             runs["first_seen"], np.flatnonzero(np.roll(newest, 1))
@@ -141,6 +143,19 @@ class TaskLog:
         readings["run"] = (keep.cumsum() - 1)[readings["run"]]
         used, runs["series"] = np.unique(runs["series"], return_inverse=True)
         return TaskLog(tuple(self.series[number] for number in used), runs, readings)
+
+
+def _fill_gaps(sightings: NDArray[Any], is_first: Bools) -> None:
+    """Gives a sighting what it lacks from the last one of its run that had it.
+
+    Thanos takes each series from either of two replicas, so a task's series come and go apart.
+    """
+    rows = np.arange(len(sightings))
+    for fields in (("end", "cores"), ("cpu_seconds",)):  # a task has either an end or cores
+        is_told = np.any([np.isfinite(sightings[name]) for name in fields], axis=0)
+        source = np.maximum.accumulate(np.where(is_told | is_first, rows, 0))
+        for name in fields:
+            sightings[name] = sightings[name][source]
 
 
 def _last_of_each(*sorted_keys: NDArray[Any]) -> Bools:
