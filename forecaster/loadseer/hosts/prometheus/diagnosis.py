@@ -129,8 +129,8 @@ def estimated_cost(
             if target.source == "loadseer":
                 in_history += 3 + USUAL_TASKS * readings[key].get("watches_tasks", 0)
             else:
-                in_history += 1 + 3 * cpus * ("runnable" in readings[key])
-                for_qos += 3 * cpus
+                in_history += 1 + 5 * cpus * ("runnable" in readings[key])
+                for_qos += 4 * cpus
     at_start = in_history * history_seconds / SCRAPE_SECONDS
     each_refresh = (in_history * STEPS_EACH_REFRESH + for_qos) * step / SCRAPE_SECONDS
     seconds = at_start / SAMPLES_A_SECOND

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import fields
 from functools import partial
 from itertools import product
@@ -13,11 +13,12 @@ from loadseer.hosts.host import LOAD, RUN_QUEUE, Conditions, HostKey
 from loadseer.hosts.prometheus.joining import Machine
 from loadseer.hosts.prometheus.queries import TASK_METRICS, ExporterQueries, queries_of
 from loadseer.hosts.prometheus.targets import Target
+from loadseer.hosts.prometheus.throttling import LEAST_WAITING, held, is_doubtful
 from loadseer.hosts.settings import HostSelection
 from loadseer.prometheus.client import Client, PrometheusError
 from loadseer.prometheus.decoding import Result
 from loadseer.prometheus.ranges import BoundedClient
-from loadseer.series.arrays import Floats
+from loadseer.series.arrays import Floats, ratio
 from loadseer.series.task_log import SIGHTING, TaskLog, TaskSeries
 from loadseer.series.values import NOT_NEGATIVE, Series
 
@@ -53,10 +54,34 @@ class Fetcher:
                     for result in results:
                         if 0 <= result.values[0] < math.inf:
                             readings[key][name] = float(result.values[0])
+            if source == "node_exporter":
+                self._hold_runnable(queries, machines, times, readings)
         for reading, name in product(readings.values(), ("idle_cpus", "stolen_cpus")):
             if reading.get(name, 0) > IMPOSSIBLE_SHARE * reading.get("cpus", math.inf):
                 del reading[name]  # a counter has leapt
         return readings
+
+    def _hold_runnable(
+        self,
+        queries: ExporterQueries,
+        machines: Sequence[Machine],
+        times: range,
+        readings: Mapping[HostKey, dict[str, float]],
+    ) -> None:
+        busy = [m for m in machines if readings[m.host.key].get("runnable", 0) > LEAST_WAITING]
+        found = self._fetch(queries, "running_now", busy, times, series_per_host=1)
+        running = {
+            key: ones[-1].values[0] for key, ones in _by_machine(busy, queries.source, found)
+        }
+        runnable, cpus, load = (
+            np.array([readings[key].get(name, math.nan) for key in running])
+            for name in ("runnable", "cpus", "load1")
+        )
+        in_use = np.array(list(running.values()))
+        for key, value in zip(
+            running, held(runnable, in_use, ratio(in_use, cpus), load), strict=True
+        ):
+            readings[key]["runnable"] = float(value)
 
     def user_cpus(self, machines: Sequence[Machine], at: int) -> dict[HostKey, dict[str, float]]:
         used: dict[HostKey, dict[str, float]] = defaultdict(dict)
@@ -76,14 +101,56 @@ class Fetcher:
         for source, queries in self._queries.items():
             if name in queries:
                 per_cpu = (source, name) == ("node_exporter", RUN_QUEUE)
-                found = self._fetch(queries, name, machines, ends, 3 * cpus if per_cpu else 1)
-                for key, results in _by_machine(machines, source, found):
-                    for result in results:
-                        series[key] = series[key].merged(self._series(result, ends))
+                found = self._merged(queries, name, machines, ends, 3 * cpus if per_cpu else 1)
+                if per_cpu and name not in queries.overridden:
+                    found |= self._held_run_queues(queries, found, machines, ends, cpus)
+                for key, newer in found.items():
+                    series[key] = series[key].merged(newer)
         for machine in machines:
             if machine.members and name == LOAD:
                 series[machine.host.key] = self._total_load(machine.members, ends)
         return series
+
+    def _merged(
+        self,
+        queries: ExporterQueries,
+        name: str,
+        machines: Sequence[Machine],
+        ends: range,
+        series_per_host: float,
+    ) -> dict[HostKey, Series]:
+        series: dict[HostKey, Series] = defaultdict(Series)
+        found = self._fetch(queries, name, machines, ends, series_per_host)
+        for key, results in _by_machine(machines, queries.source, found):
+            for result in results:
+                series[key] = series[key].merged(self._series(result, ends))
+        return series
+
+    def _held_run_queues(
+        self,
+        queries: ExporterQueries,
+        queues: Mapping[HostKey, Series],
+        machines: Sequence[Machine],
+        ends: range,
+        cpus: float,
+    ) -> dict[HostKey, Series]:
+        """Each question goes only to the hosts that the last one has left in doubt."""
+
+        def ask(name: str, keys: Collection[HostKey], size: float) -> dict[HostKey, Floats]:
+            asked = [machine for machine in machines if machine.host.key in keys]
+            found = self._merged(queries, name, asked, ends, size)
+            return {key: found[key].window(queues[key].first, queues[key].last) for key in keys}
+
+        busy = {key for key, queue in queues.items() if (queue.values > LEAST_WAITING).any()}
+        running = ask("running", busy, cpus)
+        doubted = {key for key in busy if is_doubtful(queues[key].values, running[key]).any()}
+        share, load = ask("peak_busy_share", doubted, cpus), ask("peak_load", doubted, 1)
+        return {
+            key: Series.of(
+                queues[key].first, held(queues[key].values, running[key], share[key], load[key])
+            )
+            for key in doubted
+        }
 
     def sample_times(self, machines: Sequence[Machine], ends: range) -> dict[HostKey, Floats]:
         """The time of each host's newest sample at each of these times; NaN without one."""

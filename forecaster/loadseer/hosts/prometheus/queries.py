@@ -48,6 +48,12 @@ TEMPLATES: Mapping[ExporterName, Mapping[str, str]] = {
         " and node_load1{$selector} offset $step",
         "load1": "node_load1{$selector}",
         "runnable": f"sum without (cpu) ({_latest_rate(_RUNNING)} + {_latest_rate(_WAITING)})",
+        # What those two are held against.
+        "running": f"sum without (cpu) (rate({_RUNNING}[$rate_window]) < 2)",
+        "peak_busy_share": "max_over_time("
+        f"(avg without (cpu) (irate({_RUNNING}[5m]) < 2))[$window:$moment])",
+        "peak_load": "max_over_time(node_load1{$selector}[$window])",
+        "running_now": f"sum without (cpu) {_latest_rate(_RUNNING)}",
         "rough_runnable": "clamp_min(avg_over_time(node_procs_running{$selector}[5m]) - 1, 0)",
         "idle_cpus": _cpus_in("node_cpu_seconds_total", "idle|iowait"),
         "stolen_cpus": _cpus_in("node_cpu_seconds_total", "steal"),
@@ -105,6 +111,7 @@ class ExporterQueries:
         # Prometheus 2 counts both ends of a range and 3 only one. A millisecond settles it.
         self._durations = {
             "step": f"{step}s",
+            "moment": f"{min(step, 60)}s",
             "window": f"{step * 1000 - 1}ms",
             "rate_window": f"{step * 1000 + 1}ms",
             "task_window": f"{self.task_spacing * 1000 - 1}ms",
