@@ -1,5 +1,6 @@
 """Forecasts are published first. Track records follow, and are kept across a restart."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,9 @@ from loadseer.app.service import Service, Setup
 from loadseer.engine import kept_trials
 from loadseer.engine.budget import Budget
 from loadseer.hosts.feed import NoHosts, Poll
+from loadseer.hosts.state import load_archive
 from tests.builders import NOW, busy_host, config, history
+from tests.programs import ROOT
 
 PENDING = b"loadseer_forecast_track_record_pending"
 
@@ -70,3 +73,11 @@ def test_trials_that_cannot_be_trusted_are_made_again(tmp_path, monkeypatch, fau
     service = started(tmp_path)
     assert PENDING in cycle(service, monkeypatch, 0)
     assert cycle(service, monkeypatch) == whole
+
+
+def test_a_folder_with_the_trials_of_an_earlier_release_opens(tmp_path, monkeypatch, caplog):
+    shutil.copytree(ROOT / "tests/fixtures/state/with-trials", tmp_path, dirs_exist_ok=True)
+    (host,) = load_archive(tmp_path / "state.npz").histories(300, NOW)
+    assert host.load.values.tolist() == [step % 7 for step in range(288)]
+    assert cycle(started(tmp_path), monkeypatch) == cycle(started(), monkeypatch)
+    assert not caplog.records
