@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Annotated, NamedTuple
 
@@ -25,6 +25,11 @@ def _matchers(text: str) -> str:
         raise ValueError(
             f'{text!r} is not a list of label matchers; write them as job="node",env=~"prod|test" '
             "(in a shell, inside single quotes)"
+            + (
+                '; quote a name that has dots: "a.b"="c"'
+                if re.search(r"\.\w+\s*[=!]", text)
+                else ""
+            )
         )
     return matchers
 
@@ -55,7 +60,7 @@ class Matcher(NamedTuple):
         return bool(found) != self.operator.startswith("!")
 
     def __str__(self) -> str:
-        return f"{self.label}{self.operator}{_quoted(self.value)}"
+        return f"{label_list([self.label])}{self.operator}{_quoted(self.value)}"
 
 
 @lru_cache(maxsize=1024)
@@ -117,6 +122,15 @@ def one_of(label: str, values: Collection[str]) -> str:
     """
     literals = (value.translate(_AS_LITERALS) for value in sorted(values))
     return str(Matcher(label, "=~", "|".join(literals)))
+
+
+def label_list(names: Iterable[str]) -> str:
+    """Only names that need quotes get them, since Prometheus 2 takes none.
+
+    >>> print(label_list(["job", "service.name"]))
+    job, "service.name"
+    """
+    return ", ".join(name if re.fullmatch(LABEL, name) else _quoted(name) for name in names)
 
 
 def _quoted(text: str) -> str:

@@ -157,10 +157,14 @@ def exported(found: Labels) -> dict[str, str]:
     """
     >>> exported({"job": "a", "exported_job": "b", "service.name": "c"})
     {'exported_job': 'b', 'exported_exported_job': 'a', 'service_name': 'c'}
+    >>> exported({"a.b": "1", "a_b": "2", "地域": "3"})
+    {'exported_a_b': '1', 'a_b': '2', 'exported__': '3'}
     """
     labels: dict[str, str] = {}
     for name in sorted(found):
         new = re.sub(r"[^a-zA-Z0-9_]|^(?=\d)", "_", name)
+        if new != name and new.startswith("__"):  # such names are Prometheus's own
+            new = f"exported{new}"
         while new in RESERVED_LABELS or new in labels or (new != name and new in found):
             new = f"exported_{new}"
         labels[new] = found[name]

@@ -10,7 +10,7 @@ import numpy as np
 from loadseer.prometheus.client import Client, PrometheusError
 from loadseer.prometheus.decoding import Result
 from loadseer.prometheus.diagnosis import Finding
-from loadseer.prometheus.promql import code_of
+from loadseer.prometheus.promql import code_of, label_list
 from loadseer.prometheus.ranges import BoundedClient
 from loadseer.queries.backfill import SERIES_READ
 from loadseer.queries.definition import Definition
@@ -21,7 +21,8 @@ from loadseer.text.prose import counted, format_duration, format_span
 
 LOOKS = ((2 * HOUR, FINE_STEP), (7 * DAY, 2 * HOUR))  # how far back, and how closely
 GENERATIONS = 2  # labels churn if there were more results than so many times those at one time
-_COUNTER = r"[\w:]+_(?:total|count|sum|bucket)"
+_COUNTER = r"[\w:.]+[_.](?:total|count|sum|bucket)"
+_NAME_IN_BRACES = rf"""\{{\s*(?:__name__\s*=\s*)?["']({_COUNTER})["'](?=\s*[,}}])"""
 _FOR_COUNTERS = r"\b(?:i?rate|increase|i?delta|deriv|resets|changes|count_over_time)\s*\(\s*"
 
 
@@ -95,10 +96,13 @@ def _bare_counters(query: str) -> list[str]:
 
     >>> _bare_counters('rate(a_total[5m]) + max_over_time(b_total[5m]) + {__name__="c_total"}')
     ['b_total', 'c_total']
+    >>> _bare_counters('rate({"a.b_total"}[5m]) + {"c.d_total", "e.count"="1"} + {"f.count"="1"}')
+    ['{"c.d_total"}']
     """
-    named = re.sub(rf"""\{{\s*__name__\s*=\s*["']({_COUNTER})["']""", r"\1{", query)
+    named = re.sub(_NAME_IN_BRACES, r"\1{", query)
     rest = re.sub(_FOR_COUNTERS + _COUNTER, "", code_of(named))
-    return list(dict.fromkeys(re.findall(rf"\b({_COUNTER})\b(?!\s*[(=!~])", rest)))
+    found = dict.fromkeys(re.findall(rf"\b({_COUNTER})\b(?!\s*[(=!~])", rest))
+    return [f'{{"{name}"}}' if "." in name else name for name in found]
 
 
 def _churn(found: Sequence[Result], back: int) -> str:
@@ -117,5 +121,5 @@ def _churn(found: Sequence[Result], back: int) -> str:
     return (
         f"its labels churn: {counted(len(seen), 'result')} came and went in {format_span(back)}, "
         f"with at most {at_once:,} at a time, and each starts with no history; "
-        f"put `sum without ({', '.join(dropped)})` or `max without` around it"
+        f"put `sum without ({label_list(dropped)})` or `max without` around it"
     )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from loadseer.prometheus.client import Client, QueryError
 from loadseer.prometheus.decoding import Result
+from loadseer.prometheus.promql import label_list
 from loadseer.queries.definition import Definition, Labels
 from loadseer.queries.history import describe
 from loadseer.queries.settings import Direction
@@ -81,7 +82,7 @@ def read_limits(
         names = [describe(readings[key].labels) for key in several]
         faults.append(
             f"the limit {direction} matches several series for {some_of(names)}, so none is used; "
-            f"put `min without ({', '.join(differing)})` or `sum without` around it"
+            f"put `min without ({label_list(differing)})` or `sum without` around it"
         )
     return {
         key: float(found[0].values[0]) if len(found) == 1 else math.nan

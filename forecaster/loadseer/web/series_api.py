@@ -26,9 +26,17 @@ def find_results(snapshot: Snapshot, query: Mapping[str, str], now: float) -> li
         for name, outlook in snapshot.series.items()
         if query.get("series", name) == name
         for result in outlook.results
-        if all(result.history.labels.get(label, "") == value for label, value in wanted.items())
+        if has_labels(result, wanted)
     ]
     return sorted(found, key=lambda one: (one[1].urgency(now), one[0].name, one[1].history.key))
+
+
+def has_labels(result: ResultOutlook, wanted: Mapping[str, str]) -> bool:
+    """By their published names, or by Prometheus's own where those could not be published."""
+    history = result.history
+    labels = {name: value for name, value in history.key if not name.isidentifier()}
+    labels |= history.labels
+    return all(labels.get(name, "") == value for name, value in wanted.items())
 
 
 def series_response(snapshot: Snapshot, query: Mapping[str, str]) -> Response:

@@ -83,6 +83,7 @@ def test_a_selector_may_have_braces(load):
         ("overload:\n  overrides:\n  - labels: {}\n    threshold: -1\n", "line 4: overload.over"),
         ("step: 300\n", "line 1: step: '300' is not a duration"),
         ("prometheus: {tls_config: {min_version: TLS13}}\n", "misspelt, or not supported"),
+        ("selector: service.name='a'\n", "quote a name that has dots"),
         ("prometheus: {sigv4: {region: eu-west-1}}\n", "run aws-sigv4-proxy"),
         ("prometheus: {oauth2: {client_id: a, token_url: b}}\n", "this is not a URL"),
         ("horizn:\n", "horizn: unknown key"),

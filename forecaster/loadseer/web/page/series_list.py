@@ -10,7 +10,7 @@ from loadseer.hosts.outlook import HostOutlook
 from loadseer.queries.outlook import QueryOutlook
 from loadseer.web.page.listing import matches, page_of, words_of
 from loadseer.web.page.results import TITLES, URGENT, Entry
-from loadseer.web.series_api import LABEL
+from loadseer.web.series_api import LABEL, has_labels
 from loadseer.web.snapshot import Snapshot
 
 MOST_URGENT = 5  # on the fleet's page
@@ -31,7 +31,7 @@ def entries(outlooks: Iterable[QueryOutlook], labels: Query, now: float) -> list
         Entry.of(outlook.definition, result, now)
         for outlook in outlooks
         for result in outlook.results
-        if all(result.history.labels.get(name, "") == value for name, value in labels.items())
+        if has_labels(result, labels)
     ]
 
 
