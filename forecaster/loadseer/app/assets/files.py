@@ -17,13 +17,7 @@ _PATTERNS = (
     *("docker/alertmanager.yml", "docs/alerts.md"),
 )
 
-_OPERATOR_API = "monitoring.coreos.com/v1"
-_NAME_LABEL = "app.kubernetes.io/name"
-# A pod's address changes when it is replaced, which would make its node a new host.
-_NAMED_AFTER_NODE = [
-    {"sourceLabels": ["__meta_kubernetes_pod_node_name"], "targetLabel": label, "action": "replace"}
-    for label in ("instance", "node")
-]
+_MONITORS = Path(__file__).with_name("monitors.yaml")
 
 
 def plain_files(grafana_url: str, page_url: str, runbook_url: str) -> dict[str, str]:
@@ -52,10 +46,10 @@ def _root() -> Path:
 def operator_files(plain: Mapping[str, str], labels: Mapping[str, str]) -> dict[str, str]:
     """The text of each manifest, by its file name. Every object gets `labels`."""
     monitors = [
-        _monitor("loadseer", labels, honorLabels=True),
-        _monitor("loadseer-exporter", labels, relabelings=_NAMED_AFTER_NODE),
+        one | _object(one["apiVersion"], one["kind"], one["metadata"]["name"], labels)
+        for one in yaml.safe_load_all(_MONITORS.read_text(encoding="utf-8"))
     ]
-    rules = _object(_OPERATOR_API, "PrometheusRule", "loadseer", labels)
+    rules = _object("monitoring.coreos.com/v1", "PrometheusRule", "loadseer", labels)
     dashboards = [
         _dashboard(PurePosixPath(path), text, labels)
         for path, text in plain.items()
@@ -71,16 +65,6 @@ def operator_files(plain: Mapping[str, str], labels: Mapping[str, str]) -> dict[
 def _object(api: str, kind: str, name: str, labels: Mapping[str, str]) -> dict[str, object]:
     metadata = {"name": name, "labels": {"app.kubernetes.io/part-of": "loadseer", **labels}}
     return {"apiVersion": api, "kind": kind, "metadata": metadata}
-
-
-def _monitor(name: str, labels: Mapping[str, str], **endpoint: object) -> dict[str, object]:
-    spec = {
-        "jobLabel": _NAME_LABEL,
-        "namespaceSelector": {"any": True},
-        "selector": {"matchLabels": {_NAME_LABEL: name}},
-        "endpoints": [{"port": "http", **endpoint}],
-    }
-    return _object(_OPERATOR_API, "ServiceMonitor", name, labels) | {"spec": spec}
 
 
 def _dashboard(path: PurePosixPath, text: str, labels: Mapping[str, str]) -> dict[str, object]:
