@@ -52,7 +52,8 @@ def test_the_build_context_has_all_that_the_wheel_is_made_of():
     wheel = settings["tool"]["hatch"]["build"]["targets"]["wheel"]
     needed = [settings["project"]["readme"], *wheel["packages"], *wheel["force-include"]]
     let_in = re.findall("^!(.*)", (ROOT / ".dockerignore").read_text(), re.M)
-    assert {Path(path).parts[0] for path in needed} <= set(let_in)
+    for path in needed:
+        assert any(map(Path(path).is_relative_to, let_in)), path
 
 
 @pytest.mark.parametrize("service", SERVICES.values(), ids=SERVICES)
