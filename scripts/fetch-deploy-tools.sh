@@ -14,13 +14,13 @@ fail() {
 command -v systemd-analyze >/dev/null ||
     fail "systemd-analyze is missing. Cure: apt-get install systemd"
 
-if [ ! -x "$tools/conda/bin/buildah" ]; then
+if [ ! -x "$tools/conda/bin/helm" ]; then
     command -v micromamba >/dev/null ||
-        fail "micromamba fetches buildah, Compose and Kubernetes. Cure: put micromamba on PATH."
-    echo "Fetching buildah, Compose and Kubernetes into .tools/deployment/"
+        fail "micromamba fetches most of the tools. Cure: put micromamba on PATH."
+    echo "Fetching buildah, Compose, Kubernetes, Helm, pipx and uv into .tools/deployment/"
     micromamba create --quiet --yes --prefix "$tools/conda" --channel conda-forge \
         buildah=1.43 docker-compose=5 etcd=3 kubernetes-client=1.34 kubernetes-server=1.34 \
-        prometheus=2.34
+        kubernetes-helm=4 pipx=1 prometheus=2.34 uv=0
 fi
 
 [ -x "$tools/debian/usr/bin/strace" ] ||
