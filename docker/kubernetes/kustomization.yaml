@@ -1,4 +1,5 @@
 # kubectl apply -k docker/kubernetes
+# The Helm chart reads exporter.yaml, sidecar.yaml, loadseer.yml and tasks/mounts.yaml from here.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: loadseer

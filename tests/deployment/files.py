@@ -13,6 +13,7 @@ from tests.programs import ROOT
 
 DOCKER = ROOT / "docker"
 KUBERNETES = DOCKER / "kubernetes"
+CHART = DOCKER / "helm/loadseer"
 UNITS = sorted((DOCKER / "systemd").glob("*.service"))
 
 

@@ -1,15 +1,21 @@
 """What can be checked with no container tool, and what `docker compose config` lets through."""
 
+import json
 import re
 import subprocess
+import sys
+import tarfile
 import tomllib
 from pathlib import Path
 
+import jsonschema
 import pytest
 import yaml
 
 from loadseer.app.config_file import load_config
+from loadseer_common import __version__
 from tests.deployment.files import (
+    CHART,
     DOCKER,
     KUBERNETES,
     UNITS,
@@ -41,6 +47,43 @@ def test_compose_kubernetes_and_systemd_give_flags_that_exist_and_agree_on_the_p
     # The monitors from `loadseer assets --format operator` look for these.
     assert service["metadata"]["labels"]["app.kubernetes.io/name"] == name
     assert service["spec"]["ports"][0]["name"] == port["name"] == "http"
+
+
+def test_the_chart_holds_links_and_no_copies():
+    links = list((CHART / "files").iterdir())
+    assert len(links) == 4
+    for link in links:
+        assert not link.readlink().is_absolute()
+        assert link.resolve(strict=True).is_relative_to(ROOT.resolve())
+
+
+def test_the_charts_links_take_no_file_out_of_a_source_archive(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "--target=sdist", "--directory", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as archive:
+        files = [Path(name.partition("/")[2]) for name in archive.getnames()]
+    for link in (CHART / "files").iterdir():
+        target = link.resolve().relative_to(ROOT.resolve())
+        assert any(file.is_relative_to(target) for file in files), target
+
+
+def test_the_charts_defaults_meet_its_schema_and_are_those_of_the_plain_manifests():
+    values = read_yaml(CHART / "values.yaml")
+    jsonschema.validate(values, json.loads((CHART / "values.schema.json").read_text()))
+    assert read_yaml(CHART / "Chart.yaml")["appVersion"] == __version__
+    (image,) = read_yaml(KUBERNETES / "kustomization.yaml")["images"]
+    assert values["image"] == {"repository": image["newName"], "tag": image["newTag"]}
+
+    specs = {
+        part: next(yaml.safe_load_all((KUBERNETES / f"{part}.yaml").read_text()))["spec"]
+        for part in ("sidecar", "exporter")
+    }
+    for part, spec in specs.items():
+        assert values[part]["resources"] == spec["template"]["spec"]["containers"][0]["resources"]
+    assert values["sidecar"]["replicas"] == specs["sidecar"]["replicas"]
+    (claim,) = specs["sidecar"]["volumeClaimTemplates"]
+    size = claim["spec"]["resources"]["requests"]["storage"]
+    assert values["sidecar"]["persistence"]["size"] == size
 
 
 def test_the_images_own_command_can_be_reached_from_outside_the_container():

@@ -1,0 +1,1 @@
+../../../../forecaster/loadseer/app/assets/monitors.yaml

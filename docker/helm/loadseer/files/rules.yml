@@ -1,0 +1,1 @@
+../../../../grafana/rules/loadseer.yml
