@@ -102,6 +102,27 @@ def test_a_noisy_service_that_dies_is_flagged():
     assert set(made.steps(NOON + 1200, 2400)) <= set(made.flagged())
 
 
+def test_a_service_whose_level_varies_from_day_to_day_is_flagged_at_a_tenth_of_it():
+    made = Made(steady, noise=0.02)
+    made.values *= np.repeat(np.resize([1, 0.5, 1.1], 15), 288)
+    assert made.change(NOON, HOUR, times=0.1).judged(NOON + 1800).is_unusual
+
+
+def test_a_host_that_is_on_or_off_at_any_time_is_flagged_when_it_stays_at_twice_its_peak():
+    made, rng = Made(steady, noise=0.01), np.random.default_rng(0)
+    is_on = np.repeat(np.arange(200) % 2, rng.integers(10, 120, 200))[: len(made.values)]
+    made.values *= 0.01 + is_on
+    flagged = made.change(NOON, HOUR, times=0, plus=8.2).flagged(concern=LOAD_CONCERN)
+    assert set(made.steps(NOON + 1200, 2400)) <= set(flagged) <= set(made.steps(NOON, HOUR))
+
+
+@pytest.mark.parametrize(("times", "noise"), [(3, 0.2), (0.1, 0.3)])
+def test_a_noisy_series_is_flagged_half_an_hour_into_a_change(times, noise):
+    starts = range(NOON - 3 * DAY, NOON, 4 * HOUR)
+    made = (Made(steady, noise=noise).change(start, HOUR, times) for start in starts)
+    assert all(one.judged(at + 1800).is_unusual for one, at in zip(made, starts, strict=True))
+
+
 def test_a_runaway_that_creeps_up_is_flagged():
     made = Made(steady)
     made.values += np.clip((made.times - NOON) / HOUR, 0, 6)
@@ -134,7 +155,7 @@ def test_a_host_that_often_spikes_is_flagged_when_it_stays_there():
 @pytest.mark.parametrize("days_ago", [5, 8])  # from a Friday and from a Tuesday
 def test_a_new_level_is_usual_after_two_days(load, times, days_ago):
     start = NOON - days_ago * DAY
-    made = Made(load, days=20).change(start, 9 * DAY, times=times)
+    made = Made(load, days=days_ago + 9).change(start, 9 * DAY, times=times)
     flagged = made.flagged()
     assert set(made.steps(start, 8 * HOUR)) <= set(flagged)
     assert max(flagged) <= start + 2 * DAY
@@ -225,8 +246,9 @@ def test_a_series_may_be_negative():
     assert set(made.steps(NOON, HOUR)) <= set(made.flagged()) <= set(made.steps(NOON, 2 * HOUR))
 
 
-def test_steady_growth_is_not_unusual():
-    made = Made(steady, noise=0.001)
+@pytest.mark.parametrize("days", [9, 15])  # with one weekend behind it, and with two
+def test_steady_growth_is_not_unusual(days):
+    made = Made(steady, days, noise=0.001)
     made.values += np.arange(len(made.values)) / 288
     assert made.flagged() == []
 

@@ -56,7 +56,7 @@ class Cases:
         values = np.full((len(past), margin + past.values.shape[1]), np.nan, np.float32)
         values[:, margin:] = past.values
         columns = places - past.first_index + margin
-        by_case = (one[of_case] for one in (lags, is_off, is_holiday, steps_today))
+        by_case = lags[of_case], is_off[of_case], is_holiday[of_case], steps_today[of_case]
         return cls(values, step, capacity, rows, columns, *by_case)
 
     def __len__(self) -> int:

@@ -23,7 +23,7 @@ class Days:
         self.cases = cases
         self._is_off, self._on_holiday = cases.is_off[:, 1:], cases.is_holiday[:, :1]
         self._is_alike = self._is_off == cases.is_off[:, :1]
-        self._is_at_holiday = cases.is_holiday[:, :2].any(axis=1)
+        self._is_at_holiday = np.asarray(cases.is_holiday[:, :2].any(axis=1))
         self._counts = self._is_at_holiday[:, None] | ~cases.is_holiday[:, 1:]
         self._values = cases.earlier(0, 0)[:, :, 0]
         self._nearby: dict[int, list[Floats]] = {}
@@ -90,12 +90,15 @@ class Days:
     def _to_this_kind(self) -> tuple[Floats, Floats]:
         """What makes a day off a working day, or the other way: a shift, or else a factor.
 
-        A day off is set against the working days around it, so that a trend is no difference.
+        A day off is set against the working days around it, so that a trend is no difference. One
+        that has them on one side only would show a trend or a new level, so it is the last resort.
         """
         working = np.where(self._is_off, np.nan, self._values)
         padded = np.pad(working, ((0, 0), (2, 2)), constant_values=np.nan)
         sides = padded[:, 4:], padded[:, :-4]
         off = np.where(self._is_off, self._values, np.nan)
+        is_between = np.isfinite(off + sides[0] + sides[1])
+        off[~is_between & is_between.any(axis=1, keepdims=True)] = np.nan
         around = np.clip(off, np.fmin(*sides), np.fmax(*sides))
         shift = np.nan_to_num(median(around - off))[:, None]
         factor = median(ratio(around, off))[:, None]

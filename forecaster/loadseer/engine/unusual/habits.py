@@ -20,6 +20,7 @@ class Habits(NamedTuple):
     typical: Floats  # the fortnight's median
     strays: Floats  # how far it often is beyond its time's median
     share: Floats  # the same, as a share of that median
+    peak: Floats  # that it has reached on three days, at any time
 
     @property
     def are_erratic(self) -> Bools:
@@ -61,4 +62,5 @@ def habits(cases: Cases, sign: int, steps: int) -> Habits:
         return np.asarray(np.fmin(on_days, highest(np.fmax.reduce(by_part, axis=2), 3, axis=0)))
 
     typical = median(median(levels[:: slack + 1], axis=0))
-    return Habits(typical, often(strays), often(strays / abs(expected).clip(_TINY)))
+    peak = highest(np.fmax.reduce(levels[2 * slack :]), 3)
+    return Habits(typical, often(strays), often(strays / abs(expected).clip(_TINY)), peak)

@@ -50,7 +50,8 @@ def _is_a_habit(days: Days, noise: Noise, chosen: Bools, sign: int) -> Bools:
     """As on a batch host, which leaps from level to level. The network has learnt from none."""
     cases = days.cases.take(chosen)
     often = habits(cases, sign, steps_held(cases))
-    return often.are_erratic & (often.strays > abs(_leap(noise.recent[chosen, -4:].T)[0]) / 2)
+    leap = abs(_leap(noise.recent[chosen, -4:].T)[0])
+    return np.asarray(often.are_erratic & (often.strays > leap / 2))
 
 
 def log_odds(features: Floats, weights: Weights) -> Floats:
@@ -161,7 +162,7 @@ def _features(cases: Cases, units: Floats, on_other_days: Floats) -> Floats:
         -highest(np.fmax.reduce(values[:, 1:, -7:], axis=2), 2),
     ]
     features = np.stack([*of_the_leap, *of_the_noise, *of_earlier_leaps, *at_this_time], axis=1)
-    return np.arcsinh(np.nan_to_num(features).clip(-100, 100) / 2).astype(np.float32)
+    return np.asarray(np.arcsinh(np.nan_to_num(features).clip(-100, 100) / 2), np.float32)
 
 
 def _autoregression(surprises: Floats) -> tuple[Floats, Floats]:
