@@ -1,4 +1,4 @@
-"""python -m benchmarks.unusual DATA_FOLDER [labels] [alerts] [cost]"""
+"""python -m benchmarks.unusual DATA_FOLDER [labels] [alerts] [events] [cost]"""
 
 import time
 from collections.abc import Iterable
@@ -13,6 +13,7 @@ from benchmarks.markdown import print_table
 from loadseer.engine.unusual import Judge, replayed_scores
 from loadseer.hosts.trace import read_trace
 from loadseer.hosts.usual import LOAD_CONCERN
+from loadseer.series.arrays import Floats
 from loadseer.series.block import Block
 from loadseer.series.calendar import DAY
 from loadseer.series.labelled import LabelledSeries
@@ -25,11 +26,17 @@ RULES = Path(__file__).parents[1] / "grafana/rules/loadseer.yml"
 WEEK = 7 * DAY // GRID.step
 # These are in percent of a machine, and are read as the load of one with four CPUs.
 TO_LOAD = {"azure": 0.04, "aws": 0.04}
+EVENTS, EVENT_STEPS = 10, 6  # for each host
 HOSTS, MINUTES = 1000, 30
 
 
 def unusual_times(values: Series) -> list[int]:
     return [at for at, score in replayed_scores(values, GRID, LOAD_CONCERN) if score > 1]
+
+
+def loads_of(data: Path, family: str) -> list[Series]:
+    hosts = read_trace(data / "load" / f"{family}.csv.gz").hosts
+    return [Series(one.load.first, one.load.values * TO_LOAD.get(family, 1)) for one in hosts]
 
 
 def label_table(data: Path) -> None:
@@ -40,7 +47,11 @@ def label_table(data: Path) -> None:
 
 
 def firings(times: Iterable[int], pending: float, kept: float) -> list[int]:
-    """When an alert begins, if its condition holds for one step from each of these times."""
+    """When an alert begins, if its condition holds for one step from each of these times.
+
+    >>> firings([0, 300, 600, 3000, 3300, 3600, 3900, 6000], pending=900, kept=3600)
+    [3900]
+    """
     began, since, until, firing_until = [], 0, 0, 0.0
     for at in times:
         since, until = since if at == until else at, at + GRID.step
@@ -59,8 +70,7 @@ def alert_table(data: Path) -> None:
     rows = []
     for family in LOAD_FAMILIES:
         alerts, weeks = [], 0.0
-        for host in read_trace(data / "load" / f"{family}.csv.gz").hosts:
-            load = Series(host.load.first, host.load.values * TO_LOAD.get(family, 1))
+        for load in loads_of(data, family):
             since = (load.last - TEST_STEPS) * GRID.step
             alerts.append(sum(at > since for at in firings(unusual_times(load), pending, kept)))
             weeks += np.isfinite(load.values[-TEST_STEPS:]).sum() / WEEK
@@ -70,9 +80,35 @@ def alert_table(data: Path) -> None:
     print_table("LoadseerLoadUnusual in the test periods", header, rows)
 
 
+def ends_unusual(values: Series, event: Floats) -> bool:
+    changed = Series.of(values.first, np.append(values.values[: -len(event)], event))
+    series = LabelledSeries((), changed.last * GRID.step)
+    judged = Judge(GRID, LOAD_CONCERN)(Block({(): changed}), [series])
+    return any(one.is_unusual for one in judged.values())
+
+
+def event_table(data: Path) -> None:
+    """Each event is written into a real host's test period, and judged half an hour in."""
+    rng, rows = np.random.default_rng(0), []
+    last_week = np.arange(8)[:, None] * (WEEK // 7) + np.arange(1, EVENT_STEPS + 1)
+    for family in LOAD_FAMILIES:
+        runaways, deaths = [], []
+        for load in loads_of(data, family):
+            for back in rng.integers(WEEK, size=EVENTS):
+                known = load.between(load.first, load.last - back)
+                real = known.values[-EVENT_STEPS:]
+                if np.isfinite(real).all():
+                    rise = max(2 * float(np.nanquantile(known.values, 0.99)), 2)
+                    runaways.append(ends_unusual(known, real + rise))
+                    if len(known) > last_week.max() and (known.values[-last_week] > 1).all():
+                        deaths.append(ends_unusual(known, 0 * real))
+        rows.append([f"`{family}`", *(f"{sum(one)} of {len(one)}" for one in (runaways, deaths))])
+    print_table("Flagged half an hour in", ["Family", "Runaways", "Dead services"], rows)
+
+
 def cost_table(data: Path) -> None:
     """Real hosts, each at several times of day, judged every minute as `serve` does."""
-    loads = [one.load.values for one in read_trace(data / "load/bitbrains.csv.gz").hosts]
+    loads = [one.values for one in loads_of(data, "bitbrains")]
     last = 20_000 * DAY // GRID.step
     block = Block(
         {
@@ -96,7 +132,7 @@ def cost_table(data: Path) -> None:
     print_table("CPU ms a host", header, [[f"{mean:.3f}" for mean in means]])
 
 
-PARTS = {"labels": label_table, "alerts": alert_table, "cost": cost_table}
+PARTS = {"labels": label_table, "alerts": alert_table, "events": event_table, "cost": cost_table}
 
 
 @click.command()
