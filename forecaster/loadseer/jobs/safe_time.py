@@ -18,14 +18,14 @@ from loadseer.series.arrays import Bools, Floats, Ints
 
 KILLS = 0.0025  # the share of a cluster's jobs that the advice may kill
 LEAST_CONFIDENCE = 0.5
-MOST_RISK = 0.1  # for any one job, unless its user gives a confidence
+MOST_RISK = 0.1  # for a job of the usual width or less, unless its user gives a confidence
 MUST_FIT = 5  # of the latest like jobs, in any shorter limit
 NO_REQUEST = 4  # times the longest like job stands in for a request
 
 # A kill is priced in seconds of request saved. These were chosen by replaying queues.
 PER_KILL = 3  # times the cluster's usual request
-PER_WASTE = 4  # times the limit, for each usual job's worth of CPUs
-BURST = 100  # unfinished jobs of the user's that double the price, since they may all be killed
+PER_WASTE = 2  # times the limit, for each usual job's worth of CPUs
+BURST = 400  # unfinished jobs of the user's that double the price, since they may all be killed
 CAUTIONS = 2 ** (np.arange(16) / 2)  # what the price is multiplied by; kills choose among them
 
 
@@ -58,6 +58,7 @@ class Choices:
     limits: Floats  # jobs x limits
     risks: Floats  # the chance that each limit kills the job; 1 where none may be advised
     price: Floats  # of that kill
+    width: Floats  # its CPUs over those of the cluster's usual job
     like: risk.Needs
     successes: Ints
     proven: Bools  # enough like jobs have succeeded
@@ -88,11 +89,13 @@ class Choices:
         waiting, running, _ = history.unfinished(rows)
         price *= 1 + (waiting + running)[:, None] / BURST
         request[np.isnan(asked) & (longest == 0)] = np.nan
-        return cls(asked, request, limits, risks, price, like, successes, proven, longer)
+        return cls(asked, request, limits, risks, price, width, like, successes, proven, longer)
 
     def times(self) -> Floats:
         """Jobs x CAUTIONS: the limit that saves the most for its risk."""
-        allowed = self._fitting(MUST_FIT) & (self.risks <= MOST_RISK)
+        # The cluster must be drained again for a wide job's second try, and all others wait.
+        most_risk = MOST_RISK / np.maximum(self.width, 1)[:, None]
+        allowed = self._fitting(MUST_FIT) & (self.risks <= most_risk)
         saved = np.where(allowed, self.request[:, None] - self.limits, 0)
         gain = saved[:, None] - (self.risks * self.price)[:, None] * CAUTIONS[:, None]
         best = np.take_along_axis(self.limits, gain.argmax(axis=2), axis=1)

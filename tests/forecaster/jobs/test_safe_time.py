@@ -1,13 +1,16 @@
 """The advised --time, as `jobs predict` and `jobs evaluate` give it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from loadseer.jobs.advice import Adviser
+from loadseer.jobs.auto.history import IndexedLog
+from loadseer.jobs.auto.predictor import JobModel
 from loadseer.jobs.evaluation import predict_all, score
-from loadseer.jobs.safe_time import CAUTIONS, replayed
+from loadseer.jobs.safe_time import CAUTIONS, Choices, replayed
 from tests.forecaster.jobs.logs import cluster, job, log_of
 
 HOUR, DAY = 3600, 86400
@@ -102,6 +105,14 @@ def test_it_kills_few_jobs_and_saves_time():
     scores = score(log, "auto", predict_all(log, "auto"))
     assert scores.time_kills <= 0.003
     assert scores.time_saves > 0.2
+
+
+def test_a_wide_job_is_allowed_less_risk_however_cheap_its_kill():
+    indexed, rows = IndexedLog(history((40, HOUR))), np.array([39])
+    usual = Choices.of(indexed, rows, JobModel(indexed).table(rows))
+    usual = replace(usual, risks=np.full_like(usual.risks, 0.05), price=0 * usual.price)
+    assert usual.times().max() < 12 * HOUR
+    assert replace(usual, width=6 * usual.width).times().min() == 12 * HOUR
 
 
 def test_kills_make_it_more_cautious():
