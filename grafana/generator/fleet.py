@@ -1,14 +1,25 @@
 """All hosts: which will overload, and where there is room."""
 
-from grafana.generator.layout import ALL, dashboard, variable
-from grafana.generator.panels import Column, graph, stat, table
-from grafana.generator.promql import AHEAD, FRESH_FOR, HOST, MEDIAN, PRESENT, Hosts
+from grafana.generator.layout import ALL, dashboard, external_cluster, variable
+from grafana.generator.panels import CLUSTER_TITLES, HOST_TITLES, Column, graph, stat, table
+from grafana.generator.promql import (
+    AHEAD,
+    CLUSTER,
+    FRESH_FOR,
+    HOST,
+    LOWER,
+    MEDIAN,
+    PRESENT,
+    UPPER,
+    Hosts,
+    with_external_cluster,
+)
+from grafana.generator.reasons import reasons
 
-LISTED = 50  # hosts with room
-HOST_TITLES = {"instance": "Host", "host_cluster": "Cluster"}
-UPPER = 'bound="upper"'
+LISTED = 50  # hosts with room, and unusual ones
 
-_EVERY = Hosts('host_cluster=~"$cluster"')
+_EXTERNAL = 'cluster=~"$external_cluster"'
+_EVERY = Hosts(f'host_cluster=~"$cluster", {_EXTERNAL}')
 _USABLE = Hosts(_EVERY.matchers, states="ok")
 
 
@@ -27,12 +38,12 @@ def _group(name: str, *matchers: str) -> str:
     """Only from sidecars that have fresh data for the group."""
     sidecar = "loadseer_group_forecast_data_timestamp_seconds"
     return (
-        f"max by (group) (loadseer_group_{name}{{{', '.join(matchers)}}}\n"
+        f"max by (cluster, group) (loadseer_group_{name}{{{', '.join([_EXTERNAL, *matchers])}}}\n"
         f"  and ignoring (horizon, bound, state) {sidecar} >= time() - {FRESH_FOR})"
     )
 
 
-_KNOWN = f"group by ({HOST}) ({_EVERY.series('forecast_info')})"
+_KNOWN = f"group by ({HOST}) ({with_external_cluster(_EVERY.series('forecast_info'))})"
 _WAIT = _USABLE.value("time_to_overload_seconds")
 _CHANCE = _USABLE.value("overload_probability")
 _THRESHOLD = _USABLE.value("overload_threshold")
@@ -42,6 +53,8 @@ _LOAD_CURVES = _USABLE.value("forecast_load", AHEAD, MEDIAN, by=f"{HOST}, horizo
 _AT_RISK = f"{_CHANCE} > 0.2"
 _ROOM = f"{_THRESHOLD}\n- {_overload_signal(UPPER)}"
 _ROOMIEST = f"topk({LISTED}, {_ROOM} > 0\nunless {_AT_RISK})"
+
+_UNUSUAL = f"topk({LISTED}, {_USABLE.value('unusual_score')} > 1)"
 
 _COUNTS = [
     stat("Hosts", "In any state.", _count(_KNOWN), instant=True, width=6),
@@ -84,6 +97,25 @@ _HOSTS = [
             Column("Expected peak", f"{_overload_signal(AHEAD, MEDIAN)}\nand {_AT_RISK}"),
             Column("Threshold", f"{_THRESHOLD}\nand {_AT_RISK}"),
         ],
+        if_empty="No fresh forecast has a chance above 20%",
+        width=24,
+        height=7,
+    ),
+    reasons("Why they overload", _USABLE, HOST_TITLES, height=7),
+    table(
+        "Load that is unusual for the time",
+        f"The {LISTED} hosts whose load is furthest from what earlier days had at this time. "
+        "A score above 1 is unusual.",
+        HOST_TITLES,
+        [
+            Column("Score", _UNUSUAL),
+            Column("Load now", f"{_LOAD}\nand {_UNUSUAL}"),
+            *(
+                Column(title, f"{_USABLE.value('usual_load', bound)}\nand {_UNUSUAL}")
+                for title, bound in (("Usual from", LOWER), ("Usual up to", UPPER))
+            ),
+        ],
+        if_empty="No host is known to have an unusual load",
     ),
     table(
         "Where there is room",
@@ -107,7 +139,7 @@ _TOTALS = [
     graph(
         "Load by cluster",
         "The sum over each cluster's hosts.",
-        {"load {{host_cluster}}": f"sum by (host_cluster) ({_LOAD})"},
+        {"load {{host_cluster}}{{external_cluster}}": f"sum by ({CLUSTER}) ({_LOAD})"},
         stacked=True,
     ),
     graph(
@@ -119,22 +151,22 @@ _TOTALS = [
     table(
         "Cluster totals",
         "Sums over each cluster's hosts. The peak is that of the summed medians.",
-        {"host_cluster": "Cluster"},
+        CLUSTER_TITLES,
         [
-            Column("Load now", f"sum by (host_cluster) ({_LOAD})"),
+            Column("Load now", f"sum by ({CLUSTER}) ({_LOAD})"),
             Column(
                 "Expected peak",
-                f"max by (host_cluster) (sum by (host_cluster, horizon) ({_LOAD_CURVES}))",
+                f"max by ({CLUSTER}) (sum by ({CLUSTER}, horizon) ({_LOAD_CURVES}))",
             ),
-            Column("Thresholds", f"sum by (host_cluster) ({_THRESHOLD})", optional=True),
-            Column("Hosts", f"count by (host_cluster) ({_LOAD})", decimals=0),
+            Column("Thresholds", f"sum by ({CLUSTER}) ({_THRESHOLD})", optional=True),
+            Column("Hosts", f"count by ({CLUSTER}) ({_LOAD})", decimals=0),
         ],
     ),
     table(
         "Group totals",
         "The total load of each of the sidecar's `groups`, forecast as a series of its own. "
         "Silent hosts add nothing to it, and a stale group is left out.",
-        {"group": "Group"},
+        {"group": "Group", "cluster": "Sidecar's cluster"},
         [
             Column("Load now", _group("forecast_load", PRESENT, MEDIAN)),
             Column("Expected peak", _group("forecast_load", AHEAD, MEDIAN)),
@@ -150,7 +182,8 @@ DASHBOARD = dashboard(
     [
         variable(
             "cluster", "Cluster", "loadseer_forecast_info", "host_cluster", allValue=".*", **ALL
-        )
+        ),
+        external_cluster(allValue=".*", **ALL),
     ],
     [*_COUNTS, *_HOSTS, *_TOTALS],
     since="now-3h",

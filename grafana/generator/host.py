@@ -1,24 +1,28 @@
 """One host: its past, its next hour, and the tasks behind both."""
 
 from grafana.generator.layout import ALL, ONE_HOST, dashboard, variable
-from grafana.generator.panels import Column, band, graph, line, stat, table
+from grafana.generator.panels import JUST_NOW, Column, band, graph, line, stat, table
 from grafana.generator.promql import (
     MEDIAN,
     PRESENT,
     THE_HOST,
     Hosts,
+    current_until,
     curve,
     from_exporter,
     from_node_exporter,
     in_newest_forecast,
     last_seen,
     newest,
+    rate,
 )
+from grafana.generator.reasons import reasons
 
 TASK = "user, name, args_hash"
+_FRESH = "ok|warming_up"
 
 
-def _now(name: str, *matchers: str, states: str = "ok|warming_up") -> str:
+def _now(name: str, *matchers: str, states: str = _FRESH) -> str:
     return Hosts(THE_HOST.matchers, states).value(name, *matchers, by="")
 
 
@@ -33,32 +37,42 @@ def _measured(*alternatives: str) -> str:
     return "({})\nand on () {} >= time() - 10".format("\nor ".join(alternatives), last_scrape)
 
 
-def _rate(series: str) -> str:
-    return f"rate({series}[$__rate_interval])"
+def _among(pick: str, *values: str) -> str:
+    """The `min` or `max` of those of the values that exist."""
+    apart = (f'label_replace({one}, "which", "{n}", "", "")' for n, one in enumerate(values))
+    return "{}({})".format(pick, "\nor ".join(apart))
+
+
+def _scheduler_run_queue() -> str:
+    """Threads that a CPU limit throttles count as waiting. The sidecar's bounds leave them out."""
+    running, waiting = (
+        f"max by (cpu) ({rate(from_node_exporter(f'schedstat_{state}_seconds_total'))})"
+        for state in ("running", "waiting")
+    )
+    busy, share = f"sum({running})", f"avg({running})"
+    by_idle_time = f"{busy} / clamp_min(1 - {share}, 0.000001)"
+    by_load = f"max({from_node_exporter('load1')}) and {share} <= 0.9"
+    bound = _among("max", _among("min", by_idle_time, by_load), f"clamp_min(1.1 * {busy}, 1)")
+    return _among("min", f"sum({running} + {waiting})", bound)
 
 
 def _running(name: str) -> str:
     """For each task that was running at the exporter's last scrape."""
     return (
         f"max by ({TASK}, slot) ({newest(from_exporter(name))}\n"
-        f"  and {last_seen(from_exporter('task_cpu_ratio'))}\n"
-        f"  == scalar(max({last_seen(from_exporter('cpus'))})))"
+        f"  and {current_until(from_exporter('task_cpu_ratio'))}\n"
+        f"  >= scalar(max({last_seen(from_exporter('cpus'))})))"
     )
 
 
 _LOAD1 = f"max({from_exporter('load1')}) or max({from_node_exporter('load1')})"
-_SCHEDULER = " + ".join(
-    _rate(from_node_exporter(f"schedstat_{state}_seconds_total"))
-    for state in ("running", "waiting")
-)
-_RUN_QUEUE = (
-    f"max({_rate(from_exporter('runnable_seconds_total'))})\nor sum(max by (cpu) ({_SCHEDULER}))"
-)
+_LOAD = _measured(_LOAD1, _now("forecast_load", PRESENT, MEDIAN))
+_RUN_QUEUE = f"max({rate(from_exporter('runnable_seconds_total'))})\nor {_scheduler_run_queue()}"
 _BUSY = 'mode!="idle"'
 _CPU_MODES = (
-    f"max by (mode) ({_rate(from_exporter('cpu_seconds_total', _BUSY))})\n"
+    f"max by (mode) ({rate(from_exporter('cpu_seconds_total', _BUSY))})\n"
     f"or sum by (mode) (max by (cpu, mode) "
-    f"({_rate(from_node_exporter('cpu_seconds_total', _BUSY))}))"
+    f"({rate(from_node_exporter('cpu_seconds_total', _BUSY))}))"
 )
 _IDLE = from_node_exporter("cpu_seconds_total", 'mode="idle"')
 _CPUS = f"max({from_exporter('cpus')}) or count(group by (cpu) ({_IDLE}))"
@@ -113,13 +127,15 @@ _SUMMARY = [
     ),
 ]
 
+_WHY = JUST_NOW | reasons("Why it overloads", Hosts(THE_HOST.matchers, _FRESH), {}, height=4)
+
 _FORECASTS = [
     graph(
         "Load",
         "What was measured, then the forecast with its 10th to 90th percentile. The overload line "
         "applies to load only on a host with no run queue.",
         {
-            "measured": _measured(_LOAD1, _now("forecast_load", PRESENT, MEDIAN)),
+            "measured": _LOAD,
             "{{bound}}": curve("forecast_load"),
             "overload": _THRESHOLD,
         },
@@ -166,6 +182,18 @@ _FORECASTS = [
 
 _CAUSES = [
     graph(
+        "What is usual for the time",
+        "The load, and what earlier days had at that time. It needs three days of history.",
+        {
+            "measured": _LOAD,
+            "{{bound}}": _measured(
+                Hosts(THE_HOST.matchers, _FRESH).value("usual_load", by="bound")
+            ),
+        },
+        line("measured", "blue"),
+        *band("green"),
+    ),
+    graph(
         "Load against VmStatR",
         "Load also counts threads that wait for a disk. Where it is far above the run queue, "
         "the CPUs are not what holds work up.",
@@ -197,11 +225,10 @@ _CAUSES = [
         "build's compilers. It needs loadseer-exporter.",
         {
             "{{user}}": _measured(
-                f"topk(10, max by (user) ({_rate(from_exporter('user_cpu_seconds_total'))}) > 0)"
+                f"topk(10, max by (user) ({rate(from_exporter('user_cpu_seconds_total'))}) > 0)"
             )
         },
         stacked=True,
-        width=24,
     ),
     table(
         "Tasks and their expected ends",
@@ -236,7 +263,7 @@ DASHBOARD = dashboard(
     "Host",
     "One host's past and its next hour. Keep the end of the time range at now+1h.",
     [*ONE_HOST, _EXPORTER],
-    [*_SUMMARY, *_FORECASTS, *_CAUSES],
+    [*_SUMMARY, _WHY, *_FORECASTS, *_CAUSES],
     since="now-3h",
     until="now+1h",
 )

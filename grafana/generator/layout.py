@@ -28,10 +28,22 @@ def variable(name: str, title: str, series: str, label: str, **options: object) 
     }
 
 
-# The cluster follows the instance, so that the two always name one host. It may be empty.
+def external_cluster(*matchers: str, **options: object) -> Json:
+    return variable(
+        "external_cluster",
+        "External cluster",
+        "loadseer_forecast_info{{{}}}".format(", ".join([*matchers, 'host_cluster=""'])),
+        "cluster",
+        description="The `cluster` that Thanos or Mimir adds, for hosts whose sidecar saw none.",
+        **options,
+    )
+
+
+# The clusters follow the instance, so that they always name one host. One or both are empty.
 ONE_HOST = [
     variable("instance", "Host", "loadseer_forecast_info", "instance"),
     variable("cluster", "Cluster", 'loadseer_forecast_info{instance="$instance"}', "host_cluster"),
+    external_cluster('instance="$instance"', 'host_cluster="$cluster"'),
 ]
 
 

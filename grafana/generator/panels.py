@@ -12,9 +12,13 @@ HOST_LINK = (
     "/d/loadseer-host?${datasource:queryparam}"
     "&var-instance=${__data.fields.instance:percentencode}"
     "&var-cluster=${__data.fields.host_cluster:percentencode}"
+    "&var-external_cluster=${__data.fields.external_cluster:percentencode}"
 )
+CLUSTER_TITLES = {"host_cluster": "Cluster", "external_cluster": "External cluster"}
+HOST_TITLES = {"instance": "Host", **CLUSTER_TITLES}
 
 _FINEST = "1m"  # forecasts change no more often, and a fleet's queries are costly
+_NARROW = 150  # pixels
 _DASH = {"type": "special", "options": {"match": "null+nan", "result": {"text": "-"}}}
 # Grafana would give a missing value the colour of the lowest threshold, which may be green.
 _UNKNOWN = {
@@ -104,6 +108,8 @@ def table(
     columns: Sequence[Column],
     *,
     link: tuple[str, str] = ("instance", HOST_LINK),
+    sentence: tuple[str, str] | None = None,
+    if_empty: str | None = None,
     descending: bool = True,
     width: int = 12,
     height: int = 9,
@@ -111,6 +117,7 @@ def table(
     """A row for each set of `labels`, which are given with their titles. Sorted by column one.
 
     Other labels come last. `link` is a label, and where a click on it leads.
+    `sentence` is a label of many words with its title, which gets all the width that is left.
     """
     # Some versions of Grafana do not merge results if one is empty, so NaN stands in.
     filler = f"\nor ({columns[0].query}) * NaN"
@@ -125,6 +132,13 @@ def table(
         look = {"displayName": column.title, "unit": column.unit, "decimals": column.decimals}
         mappings = [*_mappings(column.words), _DASH]
         overrides.append(_override(field, _given(look | {"mappings": mappings})))
+    defaults = _given({"noValue": if_empty})
+    if sentence:
+        label, name = sentence
+        narrow = {"custom.width": _NARROW}
+        overrides += [_override(field, narrow) for field in [*labels, *fields]]
+        # Grafana shows the whole text when the pointer is on it.
+        overrides.append(_override(label, {"displayName": name, "custom.inspect": True}))
     order = {name: place for place, name in enumerate([*labels, *fields])}
     return _panel("table", title, description, width, height) | {
         "targets": targets,
@@ -132,7 +146,7 @@ def table(
             {"id": "merge", "options": {}},
             {"id": "organize", "options": {"excludeByName": {"Time": True}, "indexByName": order}},
         ],
-        "fieldConfig": {"defaults": {}, "overrides": overrides},
+        "fieldConfig": {"defaults": defaults, "overrides": overrides},
         "options": {
             "showHeader": True,
             "sortBy": [{"displayName": columns[0].title, "desc": descending}],

@@ -2,12 +2,25 @@
 
 from dataclasses import dataclass
 
-HOST = "host_cluster, instance"
+CLUSTER = "host_cluster, external_cluster"
+HOST = f"{CLUSTER}, instance"
 _INFO_LABELS = "predictor, state, overload_signal, nodename, exporter_instance"
+_REASON_LABELS = "overload_reason, overload_zone, overload_utc_offset"
 # All that tells apart the series which one sidecar publishes for one host.
-_OWN_LABELS = f"horizon, bound, model, signal, module, {_INFO_LABELS}"
+_OWN_LABELS = f"horizon, bound, model, signal, module, {_INFO_LABELS}, {_REASON_LABELS}"
 # As in the alert rules.
 FRESH_FOR = "scalar(clamp_min(3 * (max(loadseer_step_seconds) or vector(300)), 300))"
+# Seconds. Thanos takes each series from either replica, so one scrape has several timestamps.
+SCRAPES_DIFFER_BY = 90
+
+
+def with_external_cluster(series: str) -> str:
+    """Where the sidecar saw no cluster, the `cluster` that Thanos or Mimir adds tells hosts apart.
+
+    Where it saw one, that label only says where a replica of the sidecar runs.
+    """
+    labelled = f'label_join({series}, "external_cluster", "", "cluster")'
+    return f'label_replace({labelled}, "external_cluster", "", "host_cluster", ".+")'
 
 
 @dataclass(frozen=True)
@@ -29,14 +42,23 @@ class Hosts:
             in_state = self.series("forecast_info", f'state=~"{self.states}"')
             is_fresh = f"{sidecar} >= timestamp({sidecar}) - {FRESH_FOR}"
             sidecar = f"{is_fresh} and ignoring ({_INFO_LABELS}) {in_state}"
-        return (
-            f"{pick} by ({by}) (\n  {self.series(name, *matchers)}{shift}\n"
-            f"  and ignoring ({_OWN_LABELS})\n  topk by ({HOST}) (1, {sidecar})\n)"
+        values = (
+            f"\n  {self.series(name, *matchers)}{shift}\n"
+            f"  and ignoring ({_OWN_LABELS}, external_cluster)\n"
+            f"  topk by ({HOST}) (1, {with_external_cluster(sidecar)})\n"
         )
+        return f"{pick} by ({by}) ({with_external_cluster(values) if CLUSTER in by else values})"
 
 
-THE_HOST = Hosts('instance="$instance", host_cluster="$cluster"')
+# In both patterns, \Q and \E quote a name. A series may lack the external label, because an alert's
+# link has it even where Grafana reads the local Prometheus. ^ matches only if the name is empty.
+_ANY_SIDECAR_OF_IT = r'cluster=~"|\\Q$external_cluster\\E(^.*)?"'
+_ITS_CLUSTER = r'cluster=~"\\Q$cluster\\E(\\Q$external_cluster\\E)?"'  # one of the two is empty
+
+THE_HOST = Hosts(f'instance="$instance", host_cluster="$cluster", {_ANY_SIDECAR_OF_IT}')
 MEDIAN = 'bound="median"'
+LOWER = 'bound="lower"'
+UPPER = 'bound="upper"'
 PRESENT = 'horizon="0m"'
 AHEAD = 'horizon!="0m"'
 
@@ -47,40 +69,63 @@ def newest(series: str) -> str:
 
 
 def last_seen(series: str) -> str:
-    """When each series was last scraped. It is the same for all that came in one scrape."""
+    """When each series was last scraped."""
     return f"max_over_time(timestamp({series})[$__range:1m] @ end())"
+
+
+def current_until(series: str) -> str:
+    """No earlier than `last_seen` of any series of the same scrape, on either replica.
+
+    A series that a scrape lacks is marked stale, which ends it at once.
+    """
+    until = f"clamp_max(timestamp({series}) + {SCRAPES_DIFFER_BY}, time())"
+    return f"max_over_time({until}[$__range:1m] @ end())"
 
 
 def in_newest_forecast(series: str, own_labels: str) -> str:
     """Leaves out what another sidecar, or an earlier scrape of this one, published."""
     origin = THE_HOST.series("forecast_target_timestamp_seconds", PRESENT)
     return (
-        f"({newest(series)}\n  and {last_seen(series)}\n"
-        f"  == ignoring (horizon, {own_labels}) group_left ()\n"
-        f"  ({last_seen(origin)} and topk(1, {newest(origin)})))"
+        f"({newest(series)}\n  and {current_until(series)}\n"
+        f"  >= ignoring (horizon, {own_labels}) group_left ()\n"
+        f"  ({last_seen(origin)}\n  and topk(1, {newest(origin)})))"
     )
 
 
-def curve(name: str, *matchers: str) -> str:
-    """The host's newest forecast at its true times: each point weights the two nearest horizons."""
-    values = in_newest_forecast(THE_HOST.series(name, *matchers), "bound")
-    targets = newest(THE_HOST.series("forecast_target_timestamp_seconds"))
-    spacing = "scalar(last_over_time(max(loadseer_horizon_spacing_seconds)[$__range:1m] @ end()))"
-    weights = f"(1 - abs({targets} - time())\n  / {spacing} > 0)"
-    # Before the first horizon and after the last, the weights add up to less than 1.
+def at_true_times(values: str, targets: str, by: str) -> str:
+    """A line for each value of the label `by`, straight between the two horizons around each point.
+
+    Horizons need not be evenly spaced. They are not if Thanos mixes two replicas' scrapes.
+    """
+    before = f"topk(1, 1 / (time() - {targets} > 0))"
+    after = f"topk(1, 1 / (({targets} - time() >= 0) + 0.000001))"
+    on_the_first = f"0 * sum({targets} == time())"
     return (
-        f"sum by (bound) ({values}\n* ignoring (bound) group_left () {weights})\n"
-        f"and sum by (bound) (({values} * 0 + 1)\n* ignoring (bound) group_left () {weights})"
-        " > 0.999"
+        f"sum by ({by}) ({values}\n* ignoring ({by}) group_left () ({before}\nor {after}))\n"
+        f"/ on () group_left () ((sum({before})\nor {on_the_first})\n+ sum({after}))"
     )
+
+
+def curve(name: str) -> str:
+    """The host's newest forecast."""
+    values, targets = (
+        in_newest_forecast(THE_HOST.series(one), "bound")
+        for one in (name, "forecast_target_timestamp_seconds")
+    )
+    return at_true_times(values, targets, by="bound")
+
+
+def rate(series: str) -> str:
+    """Grafana's window holds too few samples if its data source understates the scrape interval."""
+    return f"(rate({series}[$__rate_interval])\n  or irate({series}[5m])\n  and {series})"
 
 
 def from_exporter(name: str, *matchers: str) -> str:
     """A series of the host's loadseer-exporter, whose `instance` may not be the host's."""
-    own = ['instance=~"$exporter"', 'cluster="$cluster"', *matchers]
+    own = ['instance=~"$exporter"', _ITS_CLUSTER, *matchers]
     return f"loadseer_{name}{{{', '.join(own)}}}"
 
 
 def from_node_exporter(name: str, *matchers: str) -> str:
-    own = ['instance="$instance"', 'cluster="$cluster"', *matchers]
+    own = ['instance="$instance"', _ITS_CLUSTER, *matchers]
     return f"node_{name}{{{', '.join(own)}}}"

@@ -3,7 +3,7 @@
 Grafana adds the dashboard's filters to every selector, so all here read gauges of results.
 """
 
-from grafana.generator.promql import newest
+from grafana.generator.promql import at_true_times, newest
 
 SIDECAR = "job, pod, replica, prometheus_replica, cluster"  # as in the alert rules
 _INFO_LABELS = "state, predictor, value_unit"
@@ -72,14 +72,5 @@ def over_time(name: str, *matchers: str, by: str = "") -> str:
 
 
 def curve(name: str, by: str) -> str:
-    """The drawn result's forecast at its true times, as a line for each value of the label `by`.
-
-    Horizons are not evenly spaced, so the two around each point are weighted by their nearness.
-    """
-    targets = drawn("target_timestamp_seconds")
-    before = f"topk(1, 1 / (time() - {targets} > 0))"
-    after = f"topk(1, 1 / (({targets} - time() >= 0) + 0.000001))"
-    return (
-        f"sum by ({by}) ({drawn(name)}\n* ignoring ({by}) group_left () ({before}\nor {after}))\n"
-        f"/ on () group_left () (sum({before})\n+ sum({after}))"
-    )
+    """The drawn result's forecast."""
+    return at_true_times(drawn(name), drawn("target_timestamp_seconds"), by)

@@ -1,12 +1,12 @@
 """How often the forecasts were right, and whether the sidecar is well."""
 
-from grafana.generator.fleet import HOST_TITLES
 from grafana.generator.layout import ONE_HOST, dashboard, row, variable
-from grafana.generator.panels import Column, band, graph, line, table
+from grafana.generator.panels import HOST_TITLES, Column, band, graph, line, table
 from grafana.generator.promql import AHEAD, HOST, MEDIAN, PRESENT, THE_HOST, Hosts
 
 ON_LOAD = 'signal="load"'
 
+_SIDECARS_NAME = "{{instance}} {{cluster}}"
 _FLEET = Hosts()
 _ERRORS = _FLEET.value("forecast_relative_error_ratio", ON_LOAD)
 _COVERAGES = _FLEET.value("forecast_coverage_ratio", ON_LOAD)
@@ -115,21 +115,21 @@ _SIDECAR = [
     graph(
         "Time since the last cycle",
         "It should stay near the refresh interval, which is a minute by default.",
-        {"{{instance}}": "time() - max by (instance) (loadseer_cycle_timestamp_seconds)"},
+        {_SIDECARS_NAME: "time() - max by (cluster, instance) (loadseer_cycle_timestamp_seconds)"},
         unit="s",
         width=8,
     ),
     graph(
         "Length of a cycle",
         "Split the fleet with --shard if this nears the refresh interval.",
-        {"{{instance}}": "max by (instance) (loadseer_cycle_duration_seconds)"},
+        {_SIDECARS_NAME: "max by (cluster, instance) (loadseer_cycle_duration_seconds)"},
         unit="s",
         width=8,
     ),
     graph(
         "Prometheus answers",
         "1 while the sidecar can read its history.",
-        {"{{instance}}": "min by (instance) (loadseer_prometheus_up)"},
+        {_SIDECARS_NAME: "min by (cluster, instance) (loadseer_prometheus_up)"},
         maximum=1,
     ),
     graph(

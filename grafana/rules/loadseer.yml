@@ -86,7 +86,9 @@ groups:
             {{- with query (printf "max(%s{%sbound='median',horizon!='0m'} %s)" $curve $host $usable) }} The forecast peaks at {{ first . | value | printf "%.1f" }}.{{ end }}
             {{- with query (printf "max(%s{%sbound='upper',horizon!='0m'} %s)" $curve $host $usable) }} Its band reaches {{ first . | value | printf "%.1f" }}.{{ end }}
             {{- with query (printf "max(loadseer_overload_threshold{%s} %s)" $host $usable) }} The threshold is {{ first . | value | printf "%.4g" }}.{{ end }}
-          dashboard_url: &host_dashboard http://localhost:3000/d/loadseer-host?var-instance={{ urlquery $labels.instance }}&var-cluster={{ urlquery $labels.host_cluster }}
+          dashboard_url: &host_dashboard |-
+            http://localhost:3000/d/loadseer-host?var-instance={{ urlquery $labels.instance }}&var-cluster={{ urlquery $labels.host_cluster }}
+            {{- if not $labels.host_cluster }}{{ with or $labels.cluster $externalLabels.cluster }}&var-external_cluster={{ urlquery . }}{{ end }}{{ end }}
           page_url: &host_page |-
             http://localhost:10461/?instance={{ urlquery $labels.instance }}
             {{- range $name, $text := $labels }}{{ if match "^host_" $name }}&{{ $name }}={{ urlquery $text }}{{ end }}{{ end }}
@@ -228,7 +230,9 @@ groups:
           description: >-
             On {{ $labels.instance }}{{ with $labels.host_cluster }} in {{ . }}{{ end }}, recent forecasts had
             {{ printf "%.1f" $value }} times the error of repeating the last value.
-          dashboard_url: http://localhost:3000/d/loadseer-trust?var-instance={{ urlquery $labels.instance }}&var-cluster={{ urlquery $labels.host_cluster }}
+          dashboard_url: |-
+            http://localhost:3000/d/loadseer-trust?var-instance={{ urlquery $labels.instance }}&var-cluster={{ urlquery $labels.host_cluster }}
+            {{- if not $labels.host_cluster }}{{ with or $labels.cluster $externalLabels.cluster }}&var-external_cluster={{ urlquery . }}{{ end }}{{ end }}
           page_url: *host_page
           runbook: docs/alerts.md#loadseerforecastinaccurate
           runbook_url: http://localhost:10461/runbook#loadseerforecastinaccurate

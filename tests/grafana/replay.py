@@ -12,7 +12,7 @@ from tests.programs import ROOT
 DASHBOARDS = ROOT / "grafana/dashboards"
 RESOLUTION = 60
 MOST_POINTS = 360  # as in a narrow panel
-RATE_INTERVAL = "400s"  # four times the spacing of the tests' histories
+ASSUMED_SCRAPE_INTERVAL = 15  # a data source's default
 
 
 def read_dashboard(name):
@@ -31,9 +31,10 @@ class Replay:
             dashboard["time"] = {"from": f"now-{span}", "to": f"now+{span}"}
         self._filters = "".join(f"{k}={json.dumps(v)}, " for k, v in (filters or {}).items())
         self.panels = {one["title"]: one for one in dashboard["panels"] if "targets" in one}
-        self._now = now
+        self._rows = [one for one in dashboard["panels"] if "targets" not in one]
+        self.now = now
         self.start, self.end = (now + _offset(dashboard["time"][edge]) for edge in ("from", "to"))
-        self._values = {"__range": f"{self.end - self.start}s", "__rate_interval": RATE_INTERVAL}
+        self._values = {"__range": f"{self.end - self.start}s"}
         self.options = {}
         for variable in dashboard["templating"]["list"]:
             if variable["type"] == "query":
@@ -41,10 +42,15 @@ class Replay:
 
     def results(self, title):
         """For each of the panel's queries, by its legend."""
-        panel, span = self.panels[title], {"start": self.start, "end": self.end}
-        if "timeFrom" in panel:
-            span = {"start": self._now - parse_duration(panel["timeFrom"]), "end": self._now}
-        return {one["legendFormat"]: self._ask(one, span) for one in panel["targets"]}
+        panel = self.panels[title]
+        return {one["legendFormat"]: self._ask(one, self._span(panel)) for one in panel["targets"]}
+
+    def answered(self):
+        """Each panel's JSON with its `answers`, `start`, `end` and `step`, and the rows between."""
+        return self._rows + [
+            panel | self._span(panel) | {"answers": self.results(title)}
+            for title, panel in self.panels.items()
+        ]
 
     def lines(self, title):
         """Each line's values by their time, under its legend."""
@@ -88,12 +94,19 @@ class Replay:
     def _expanded(self, query):
         return re.sub(r"\$(\w+)", lambda name: self._values[name[1]], query)
 
+    def _span(self, panel):
+        start, end = self.start, self.end
+        if "timeFrom" in panel:
+            start, end = self.now - parse_duration(panel["timeFrom"]), self.now
+        step = RESOLUTION * math.ceil((end - start) / RESOLUTION / MOST_POINTS)
+        return {"start": start, "end": end, "step": step}
+
     def _ask(self, target, span):
+        self._values["__rate_interval"] = f"{span['step'] + ASSUMED_SCRAPE_INTERVAL}s"
         query = self._filtered(self._expanded(target["expr"]))
         if target.get("instant"):
             return self._get("query", query=query, time=span["end"])["result"]
-        step = RESOLUTION * math.ceil((span["end"] - span["start"]) / RESOLUTION / MOST_POINTS)
-        return self._get("query_range", query=query, step=step, **span)["result"]
+        return self._get("query_range", query=query, **span)["result"]
 
     def _filtered(self, query):
         if not self._filters:

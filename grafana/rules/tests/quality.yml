@@ -99,3 +99,34 @@ tests:
               runbook: docs/alerts.md#loadseerforecastinaccurate
               runbook_url: http://localhost:10461/runbook#loadseerforecastinaccurate
       - {eval_time: 8h, alertname: LoadseerForecastInaccurate, exp_alerts: []}
+
+  - name: a link names the external cluster of a host that has no cluster of its own
+    interval: 1m
+    external_labels: {cluster: eu & us}
+    input_series:
+      - *b
+      - *b_fresh
+      - {series: 'loadseer_qos_trusted{instance="b"}', values: 0x60}
+      - {series: 'loadseer_forecast_info{instance="b", host_cluster="lab", state="ok"}', values: 1x60}
+      - {series: 'loadseer_forecast_data_timestamp_seconds{instance="b", host_cluster="lab"}', values: 0+60x60}
+      - {series: 'loadseer_qos_trusted{instance="b", host_cluster="lab"}', values: 0x60}
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: LoadseerQoSUnreliable
+        exp_alerts:
+          - exp_labels: {instance: b, severity: warning}
+            exp_annotations:
+              summary: A host is swapping, so its QoS figures are too hopeful.
+              description: b is short of memory. Work there may run far more slowly than its share of a CPU suggests.
+              dashboard_url: http://localhost:3000/d/loadseer-host?var-instance=b&var-cluster=&var-external_cluster=eu+%26+us
+              page_url: http://localhost:10461/?instance=b
+              runbook: docs/alerts.md#loadseerqosunreliable
+              runbook_url: http://localhost:10461/runbook#loadseerqosunreliable
+          - exp_labels: {instance: b, host_cluster: lab, severity: warning}
+            exp_annotations:
+              summary: A host is swapping, so its QoS figures are too hopeful.
+              description: b in lab is short of memory. Work there may run far more slowly than its share of a CPU suggests.
+              dashboard_url: http://localhost:3000/d/loadseer-host?var-instance=b&var-cluster=lab
+              page_url: http://localhost:10461/?instance=b&host_cluster=lab
+              runbook: docs/alerts.md#loadseerqosunreliable
+              runbook_url: http://localhost:10461/runbook#loadseerqosunreliable
