@@ -1,7 +1,7 @@
 """All hosts: which will overload, and where there is room."""
 
 from grafana.generator.layout import ALL, dashboard, external_cluster, variable
-from grafana.generator.panels import CLUSTER_TITLES, HOST_TITLES, Column, graph, stat, table
+from grafana.generator.panels import CLUSTER_TITLES, HOST_TITLES, Column, graph, line, stat, table
 from grafana.generator.promql import (
     AHEAD,
     CLUSTER,
@@ -146,6 +146,8 @@ _TOTALS = [
         "Hosts in trouble",
         "How many were overloaded, and how many more were expected to be.",
         {"overloaded": _count(f"{_WAIT} == 0"), "overload ahead": _count(f"{_WAIT} > 0")},
+        line("overloaded", "red"),
+        line("overload ahead", "orange"),
         stacked=True,
     ),
     table(

@@ -114,6 +114,7 @@ _SUMMARY = [
         "Error against LAST",
         "Recent error on load over that of repeating the last value. Below 1 is better.",
         _now("forecast_relative_error_ratio", 'signal="load"'),
+        decimals=2,
         colours={None: "green", 1.1: "orange"},
     ),
     stat(
@@ -148,7 +149,8 @@ _FORECASTS = [
     graph(
         "Run queue",
         "Runnable threads, on which overload is judged. It needs loadseer-exporter or "
-        "node_exporter's schedstat collector.",
+        "node_exporter's schedstat collector. The latter also counts threads that a CPU limit "
+        "holds back, so it is capped by the load and the idle time.",
         {
             "measured": _measured(_RUN_QUEUE, _now("forecast_run_queue", PRESENT, MEDIAN)),
             "{{bound}}": curve("forecast_run_queue"),

@@ -18,7 +18,7 @@ CLUSTER_TITLES = {"host_cluster": "Cluster", "external_cluster": "External clust
 HOST_TITLES = {"instance": "Host", **CLUSTER_TITLES}
 
 _FINEST = "1m"  # forecasts change no more often, and a fleet's queries are costly
-_NARROW = 150  # pixels
+_NAME_WIDTH, _LABEL_WIDTH = 150, 120  # pixels
 _DASH = {"type": "special", "options": {"match": "null+nan", "result": {"text": "-"}}}
 # Grafana would give a missing value the colour of the lowest threshold, which may be green.
 _UNKNOWN = {
@@ -74,6 +74,7 @@ def stat(
     query: str,
     *,
     unit: str = "short",
+    decimals: int | None = None,
     colours: Mapping[float | None, str] | None = None,
     words: Mapping[int, str] | None = None,
     instant: bool = False,
@@ -83,6 +84,7 @@ def stat(
     steps = [{"value": at, "color": name} for at, name in (colours or {None: "text"}).items()]
     defaults = {
         "unit": unit,
+        "decimals": decimals,
         "noValue": "unknown",
         "mappings": [*_mappings(words), _UNKNOWN],
         "color": {"mode": "thresholds"},
@@ -91,7 +93,7 @@ def stat(
     return _panel("stat", title, description, width, 4) | {
         **({} if instant else JUST_NOW),
         "targets": _targets({title: query}, instant=instant, range=not instant),
-        "fieldConfig": {"defaults": defaults, "overrides": []},
+        "fieldConfig": {"defaults": _given(defaults), "overrides": []},
         "options": {
             "reduceOptions": {"calcs": ["lastNotNull"], "fields": "", "values": False},
             "colorMode": "value",
@@ -132,11 +134,19 @@ def table(
         look = {"displayName": column.title, "unit": column.unit, "decimals": column.decimals}
         mappings = [*_mappings(column.words), _DASH]
         overrides.append(_override(field, _given(look | {"mappings": mappings})))
-    defaults = _given({"noValue": if_empty})
+    # Grafana's own least width pushes columns out of a panel that is half a screen wide.
+    widths = {field: max(_LABEL_WIDTH, _width_of(name)) for field, name in labels.items()}
+    widths |= {
+        field: _NAME_WIDTH if column.unit.startswith(("date", "time")) else _width_of(column.title)
+        for field, column in zip(fields, columns, strict=True)
+    }
+    widths |= dict.fromkeys(list(labels)[:1], _NAME_WIDTH)
+    kind = "custom.width" if sentence else "custom.minWidth"
+    overrides += [_override(field, {kind: pixels}) for field, pixels in widths.items()]
+    if if_empty:  # or it would stand for each label that a row lacks, in the cell and in the link
+        overrides += [_override(label, {"noValue": ""}) for label in labels]
     if sentence:
         label, name = sentence
-        narrow = {"custom.width": _NARROW}
-        overrides += [_override(field, narrow) for field in [*labels, *fields]]
         # Grafana shows the whole text when the pointer is on it.
         overrides.append(_override(label, {"displayName": name, "custom.inspect": True}))
     order = {name: place for place, name in enumerate([*labels, *fields])}
@@ -146,7 +156,7 @@ def table(
             {"id": "merge", "options": {}},
             {"id": "organize", "options": {"excludeByName": {"Time": True}, "indexByName": order}},
         ],
-        "fieldConfig": {"defaults": defaults, "overrides": overrides},
+        "fieldConfig": {"defaults": _given({"noValue": if_empty}), "overrides": overrides},
         "options": {
             "showHeader": True,
             "sortBy": [{"displayName": columns[0].title, "desc": descending}],
@@ -177,6 +187,11 @@ def _panel(kind: str, title: str, description: str, width: int, height: int) -> 
         "datasource": DATA_SOURCE,
         "gridPos": {"w": width, "h": height},
     }
+
+
+def _width_of(title: str) -> int:
+    """In pixels."""
+    return max(80, 7 * len(title) + 25)
 
 
 def _given(options: Mapping[str, object]) -> Json:

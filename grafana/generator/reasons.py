@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from grafana.generator.panels import Column, Json, table
 from grafana.generator.promql import HOST, Hosts
 
+_CLOCK = "time:MMM D, HH:mm"  # Grafana's relative times are as rough as "in an hour"
+
 
 def reasons(title: str, hosts: Hosts, labels: Mapping[str, str], height: int) -> Json:
     by = ", ".join([*labels, "overload_reason"])
@@ -20,10 +22,8 @@ def reasons(title: str, hosts: Hosts, labels: Mapping[str, str], height: int) ->
         "gives. It is routine if it recurs at this time.",
         labels,
         [
-            Column("Starts", beside_it("start_timestamp_seconds", 1000), "dateTimeFromNow"),
-            Column(
-                "Ends", beside_it("end_timestamp_seconds", 1000), "dateTimeFromNow", optional=True
-            ),
+            Column("Starts", beside_it("start_timestamp_seconds", 1000), _CLOCK),
+            Column("Ends", beside_it("end_timestamp_seconds", 1000), _CLOCK, optional=True),
             Column("Routine", beside_it("routine"), words={0: "no", 1: "yes"}, optional=True),
         ],
         sentence=("overload_reason", "Why"),

@@ -7,6 +7,7 @@ from grafana.generator.promql import AHEAD, HOST, MEDIAN, PRESENT, THE_HOST, Hos
 ON_LOAD = 'signal="load"'
 
 _SIDECARS_NAME = "{{instance}} {{cluster}}"
+_HORIZON_AGO = "${horizon}1ms"  # still a duration before the first forecast, with no horizon
 _FLEET = Hosts()
 _ERRORS = _FLEET.value("forecast_relative_error_ratio", ON_LOAD)
 _COVERAGES = _FLEET.value("forecast_coverage_ratio", ON_LOAD)
@@ -23,7 +24,7 @@ _HOST = [
         {
             "happened": THE_HOST.value("forecast_load", PRESENT, MEDIAN, by=""),
             "{{bound}}": THE_HOST.value(
-                "forecast_load", 'horizon="$horizon"', by="bound", offset="$horizon"
+                "forecast_load", 'horizon="$horizon"', by="bound", offset=_HORIZON_AGO
             ),
         },
         line("happened", "text"),

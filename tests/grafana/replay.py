@@ -92,7 +92,7 @@ class Replay:
         self._values[variable["name"]] = json.dumps(value)[1:-1]
 
     def _expanded(self, query):
-        return re.sub(r"\$(\w+)", lambda name: self._values[name[1]], query)
+        return re.sub(r"\$(\w+|{\w+})", lambda name: self._values[name[1].strip("{}")], query)
 
     def _span(self, panel):
         start, end = self.start, self.end

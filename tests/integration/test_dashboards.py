@@ -291,7 +291,7 @@ def test_the_fleet_lists_risk_room_and_totals(stack):
 def test_trust_shows_what_was_said_an_hour_before(stack):
     trust = replay(stack, "trust", instance=DB, cluster="east")
     lines = trust.lines("What we said against what happened")
-    said = 'loadseer_forecast_load{{pod="old", horizon="60m", bound="{}"}} offset 1h'.format
+    said = 'loadseer_forecast_load{{pod="old", horizon="60m", bound="{}"}} offset 1h1ms'.format
     for bound in ("lower", "median", "upper"):
         ((_, value),) = stack.query(said(bound))
         assert lines[bound][stack.now] == value
