@@ -23,6 +23,7 @@ test-training: .venv/torch.stamp
 
 test-deployment: .venv/dev.stamp programs
 	@scripts/fetch-deploy-tools.sh
+	@scripts/fetch-grafana-libraries.sh
 	$(BIN)/pytest tests/deployment/slow $(ARGS)
 
 lint: .venv/dev.stamp
