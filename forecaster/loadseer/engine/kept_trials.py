@@ -31,7 +31,8 @@ def save_trials(path: Path, caches: Mapping[str, OriginCache]) -> None:
         for field, array in shelf._asdict().items()
     }
     origins = {name: list(by_origin) for name, by_origin in shelves.items()}
-    write_state(path, {"maker": _maker(), "origins": origins}, arrays)
+    if arrays:
+        write_state(path, {"maker": _maker(), "origins": origins}, arrays)
 
 
 def load_trials(path: Path, caches: Mapping[str, OriginCache]) -> None:
