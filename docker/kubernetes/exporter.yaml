@@ -37,11 +37,16 @@ spec:
             - --no-collector.tasks # the `tasks` component replaces the first argument
             - --path.procfs=/host/proc
             - --nodename=$(NODE_NAME)
+            - --node-address=$(NODE_IP)
           env:
             - name: NODE_NAME
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
+            - name: NODE_IP
+              valueFrom:
+                fieldRef:
+                  fieldPath: status.hostIP
           ports:
             - name: http
               containerPort: 10460

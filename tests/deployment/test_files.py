@@ -40,7 +40,7 @@ def test_compose_kubernetes_and_systemd_give_flags_that_exist_and_agree_on_the_p
     (port,) = container["ports"]
     for command in (
         SERVICES[name]["command"],
-        container["command"] + container["args"],
+        container["command"] + [one.replace("$(NODE_IP)", "::1") for one in container["args"]],
         unit_command(DOCKER / f"systemd/{name}.service"),
     ):
         assert parse(command)["address"] == f":{port['containerPort']}"

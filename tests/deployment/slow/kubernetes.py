@@ -13,6 +13,7 @@ from tests.deployment.files import KUBERNETES, parse
 from tests.deployment.slow.tools import BIN, attempt, output_of
 from tests.programs import eventually, free_address, running
 
+NODE_IP = "192.0.2.1"  # a kubelet would report it
 NODES = [
     {
         "apiVersion": "v1",
@@ -109,7 +110,7 @@ def options_of(pod):
     """What its program would make of its arguments, once a kubelet has filled them in."""
     labels = pod["metadata"]["labels"]
     fields = {f"metadata.labels['{name}']": value for name, value in labels.items()}
-    fields["spec.nodeName"] = node_of(pod)
+    fields |= {"spec.nodeName": node_of(pod), "status.hostIP": NODE_IP}
     (container,) = pod["spec"]["containers"]
     variables = {
         one["name"]: fields[one["valueFrom"]["fieldRef"]["fieldPath"]]

@@ -9,6 +9,7 @@ import yaml
 
 from tests.deployment.files import KUBERNETES, read_yaml
 from tests.deployment.slow.kubernetes import (
+    NODE_IP,
     kubernetes,
     node_of,
     options_of,
@@ -40,6 +41,7 @@ def test_each_linux_node_gets_an_exporter_that_sees_it_and_knows_its_name(cluste
     pods = cluster.pods("loadseer-exporter", 2)
     assert {options_of(pod)["nodename"] for pod in pods} == {"node-a", "node-b"}
     options = options_of(pods[0])
+    assert options["node_address"] == NODE_IP
     assert not options["watch_tasks"]
     assert pods[0]["spec"]["hostPID"]
     assert volume_at(pods[0], options["procfs"])["hostPath"]["path"] == "/proc"
