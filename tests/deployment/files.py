@@ -21,6 +21,12 @@ def read_yaml(path):
     return yaml.safe_load(path.read_text())
 
 
+def guide_example(start):
+    """The YAML example in docs/deployment.md that begins so."""
+    guide = (ROOT / "docs/deployment.md").read_text()
+    return yaml.safe_load(re.search(rf"```yaml\n({start}.*?)```", guide, re.S)[1])
+
+
 def compose_services():
     return read_yaml(DOCKER / "compose.yml")["services"]
 

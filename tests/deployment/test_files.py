@@ -21,6 +21,7 @@ from tests.deployment.files import (
     UNITS,
     compose_services,
     default_command,
+    guide_example,
     mounts,
     parse,
     read_yaml,
@@ -140,6 +141,19 @@ def test_the_sidecars_settings_for_kubernetes_are_valid():
 def test_a_config_passes_its_own_tool(tool, arguments):
     result = subprocess.run([program(tool), *arguments], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_the_guides_routing_takes_our_alerts_and_leaves_the_others(tmp_path):
+    ours, config = read_yaml(DOCKER / "alertmanager.yml"), guide_example("route:")
+    config["route"]["routes"][0] |= ours["route"]
+    config["receivers"] = [{"name": "your-default"}, *ours["receivers"]]
+    (tmp_path / "merged.yml").write_text(yaml.safe_dump(config))
+    test = [program("amtool"), "config", "routes", "test", f"--config.file={tmp_path}/merged.yml"]
+    receivers = [
+        subprocess.check_output([*test, f"alertname={alert}"], text=True).strip()
+        for alert in ("LoadseerOverloadUnusual", "LoadseerDown", "Watchdog")
+    ]
+    assert receivers == ["page", "ticket", "your-default"]
 
 
 def test_hardening_leaves_the_exporter_its_view_of_the_host():

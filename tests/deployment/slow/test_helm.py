@@ -10,7 +10,7 @@ import yaml
 
 from loadseer.app.assets.files import RULES
 from loadseer.app.config_file import load_config
-from tests.deployment.files import CHART, KUBERNETES, parse
+from tests.deployment.files import CHART, KUBERNETES, guide_example, parse
 from tests.deployment.slow.kubernetes import kubernetes, options_of, volume_at, with_components
 from tests.deployment.slow.tools import BIN, attempt, output_of
 from tests.integration.commands import loadseer
@@ -59,7 +59,11 @@ def values_file(folder, values):
     return f"--values={folder}/values.json"
 
 
-@pytest.mark.parametrize("values", [{}, EVERY_VALUE], ids=["defaults", "every value"])
+@pytest.mark.parametrize(
+    "values",
+    [{}, EVERY_VALUE, guide_example("image:")],
+    ids=["defaults", "every value", "the guide's"],
+)
 def test_helm_lint_finds_nothing(values, tmp_path):
     output_of(HELM, "lint", "--strict", CHART, values_file(tmp_path, values))
 
