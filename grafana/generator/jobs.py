@@ -7,7 +7,7 @@ FRESH_FOR = 600  # seconds; a LOG may be written only every few minutes
 JOB = "job_id, user, partition"
 JOB_TITLES = {"job_id": "Job", "user": "User", "partition": "Partition"}
 
-_SERVER = 'instance="$instance"'
+_SERVER = 'instance="$instance", cluster="$cluster"'
 _PARTITIONS = f'{_SERVER}, partition=~"$partition"'
 # A waiting job may name several partitions.
 _JOBS = f'{_SERVER}, user=~"$user", partition=~"(.*,)?($partition)(,.*)?"'
@@ -124,6 +124,7 @@ _PAST = [
 _EXPECTED = "loadseer_job_expected_{}_timestamp_seconds"
 _VARIABLES = [
     variable("instance", "Server", "loadseer_jobs_source_up", "instance"),
+    variable("cluster", "Cluster", 'loadseer_jobs_source_up{instance="$instance"}', "cluster"),
     variable(
         "partition",
         "Partition",

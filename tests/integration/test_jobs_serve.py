@@ -137,6 +137,7 @@ def test_the_dashboard_shows_the_queue_until_it_is_old(served, tmp_path):
         board, start = Replay("jobs", server, then), scrape.value(START)
         assert board.options == {
             "instance": ["login:10462"],
+            "cluster": [],
             "partition": ["debug", "main"],
             "user": ["ada"],
         }
