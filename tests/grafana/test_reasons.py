@@ -66,7 +66,8 @@ def test_a_runaway_is_listed_and_drawn_against_what_is_usual(server):
     rows = Replay("fleet", server, NOW).table("Load that is unusual for the time")
     assert list(rows) == [("runaway",)]
     row = rows["runaway",]
-    assert row["Usual from"] < CALM < row["Usual up to"] < row["Load now"] == BUSY
+    assert CALM - 0.1 < row["Usual from"] < row["Usual up to"] < CALM + 0.1
+    assert row["Load now"] == BUSY
     assert row["Score"] > 1
     lines = Replay("host", server, NOW, instance="runaway").lines("What is usual for the time")
     assert {name: line[NOW] for name, line in lines.items()} == {

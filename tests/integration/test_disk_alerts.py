@@ -118,5 +118,6 @@ def test_the_alerts_link_draws_the_published_forecast(stack):
     drawn = dashboard.lines("Forecast")["median"]
     assert max(drawn) - min(drawn) > 6.8 * 86400
     assert list(drawn.values()) == pytest.approx(np.interp(list(drawn), times, values), abs=1e-4)
-    for title in dashboard.panels:
+    of_unusual = {"What is unusual now", "What is usual for the time", "Unusual score"}
+    for title in dashboard.panels.keys() - of_unusual:  # the preset does not ask for them
         assert all(dashboard.results(title).values()), title

@@ -51,11 +51,15 @@ def test_a_host_is_down_at_the_first_poll_after_its_last_exporter_stops(tmp_path
             flags.append(f"--web.listen-address={addresses[host, program]}")
             processes[host, program] = stack.enter_context(running(program, *flags))
 
+        def exporters_up():
+            return {(labels["instance"], labels["job"]) for labels, _ in server.query("up == 1")}
+
         def down_once_prometheus_knows(*stopped):
             for exporter in stopped:
                 processes[exporter].terminate()
                 processes.pop(exporter).wait()
-            eventually(lambda: len(server.query("up == 1")) == len(processes))
+            # Not by their number, which is the same when one has started and another has stopped.
+            eventually(lambda: exporters_up() == set(processes))
             now = int(time.time()) + 1
             time.sleep(now - time.time())
             found = reasons(outlook_of(settings, feed, now), now)

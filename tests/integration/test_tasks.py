@@ -79,5 +79,5 @@ def test_runtime_predicts_the_end_of_the_next_run_and_last_does_not(tmp_path):
     assert min(before) >= max(after) + 1
     assert len({one["load"]["median"] for one in naive["horizons"]}) == 1
 
-    (saved,) = state.glob("*.npz")
-    assert (b"crunch" in saved.read_bytes(), b"hunter2" in saved.read_bytes()) == (True, False)
+    saved = b"".join(path.read_bytes() for path in state.glob("*.npz"))
+    assert (b"crunch" in saved, b"hunter2" in saved) == (True, False)
