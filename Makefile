@@ -12,7 +12,9 @@ test: .venv/dev.stamp programs
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal $(ARGS)
 
 # The tests that start Prometheus, and those of the rules, again on Prometheus 3.
-ON_PROMETHEUS = $(shell grep -lE 'tests\.prometheus|"promtool"' tests/integration/test_*.py tests/grafana/test_*.py)
+# Those of the sidecar's own faults and reloads are slow, and ask Prometheus nothing new.
+ON_PROMETHEUS = $(shell grep -lwE 'tests\.prometheus|promtool' --exclude=test_faults.py \
+	--exclude=test_reload.py tests/integration/test_*.py tests/grafana/test_*.py)
 test-latest: .venv/dev.stamp programs
 	@scripts/fetch-latest-programs.sh
 	LATEST_PROGRAMS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(ON_PROMETHEUS) $(ARGS)
