@@ -114,13 +114,17 @@ def _scores_by_name(result: Backtest) -> dict[str, dict[str, dict[str, float]]]:
     }
 
 
-def write_unusual(file: TextIO, recording: Recording, progress: Progress) -> None:
-    writer = csv.writer(file)
+def write_unusual(file: TextIO, recording: Recording, progress: Progress) -> list[str]:
+    """Returns the names of those that have no score at all."""
+    writer, unscored = csv.writer(file), []
     writer.writerow(["host", "timestamp", "score"])
     for place, name in enumerate(map(spreadsheet_text, recording.names)):
-        scores = recording.unusual_scores(place)
+        scores = list(recording.unusual_scores(place))
+        if not scores:
+            unscored.append(recording.names[place])
         writer.writerows((name, recording.time_of(time), f"{score:.7g}") for time, score in scores)
         progress(place + 1, len(recording.names))
+    return unscored
 
 
 def write_predictions(file: TextIO, result: Backtest, predictors: Sequence[str]) -> None:

@@ -212,6 +212,13 @@ def test_unusual_has_a_score_for_each_step_in_both_directions(tmp_path, flags):
     assert min(found[39], found[9]) > 1 > found[60]
 
 
+def test_unusual_names_a_host_that_is_too_new_for_a_score(tmp_path):
+    loads = {"old": np.ones(5 * 24), "new": np.repeat([np.nan, 1], [3 * 24, 2 * 24])}
+    trace = write_trace(tmp_path / "t.csv", loads, step=3600)
+    result = backtest(trace, "--predictor=last", "--every=1d", "--unusual", tmp_path / "u.csv")
+    assert "has no score for 'new': a step needs its time of day on 3 earlier days" in result.stderr
+
+
 def test_an_origin_in_a_gap_has_no_episode(tmp_path):
     gapped = np.where(np.isin(np.arange(60), range(20, 50)), np.nan, 9)
     trace = write_trace(tmp_path / "t.csv", {"a": gapped, "b": np.ones(60)})

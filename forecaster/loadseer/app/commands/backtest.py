@@ -18,8 +18,10 @@ from loadseer.backtesting.report import report_html
 from loadseer.backtesting.run import run_backtest
 from loadseer.backtesting.yardsticks import OWN_PREDICTORS
 from loadseer.engine.registry import PREDICTORS
+from loadseer.engine.unusual import FEWEST_DAYS
 from loadseer.hosts.trace import Trace
 from loadseer.queries.settings import LONGEST_FINE_HORIZON
+from loadseer.text.prose import some_of
 from loadseer.text.settings import whole_seconds
 from loadseer_common.errors import UserError
 
@@ -75,7 +77,10 @@ def backtest(
     )
     if unusual:
         with written(unusual) as file, progress_bar("Scoring what was unusual") as progress:
-            summary.write_unusual(file, recording, progress)
+            unscored = summary.write_unusual(file, recording, progress)
+        if unscored:
+            cause = f"a step needs its time of day on {FEWEST_DAYS} earlier days"
+            click.echo(f"{unusual} has no score for {some_of(unscored)}: {cause}", err=True)
     with progress_bar("Reading origins") as progress:
         origins = (
             read_origins(at, recording, progress)
