@@ -9,6 +9,7 @@ import click
 import numpy as np
 
 from loadseer.jobs.evaluation import predict_all
+from loadseer.jobs.log import JobLog
 from loadseer.jobs.readers.any_format import read_log
 from loadseer.jobs.simulation.comparison import shaken
 from loadseer.jobs.simulation.easy import Easy
@@ -18,6 +19,13 @@ from loadseer.text.tables import aligned
 
 JOBS = 30_000
 SITES = ("CTC", "KTH", "SDSC", "CEA", "LANL", "LLNL", "RICC")  # the others have no requests
+
+
+def first_jobs(folder: Path, site: str) -> JobLog:
+    if not (path := next(folder.rglob(f"{site}*.swf*"), None)):
+        raise click.ClickException(f"{folder} has no log of {site}")
+    log = read_log(path)
+    return log.take(np.arange(min(JOBS, len(log))))
 
 
 def followed(workload: Workload, limits: Floats, replays: int) -> tuple[float, float, float]:
@@ -38,10 +46,7 @@ def followed(workload: Workload, limits: Floats, replays: int) -> tuple[float, f
 def main(folder: Path, sites: tuple[str, ...], replays: int) -> None:
     table = [["log", "limit", "wait over requests'", "killed", "saved"]]
     for site in sites:
-        if not (path := next(folder.rglob(f"{site}*.swf*"), None)):
-            raise click.ClickException(f"{folder} has no log of {site}")
-        log = read_log(path)
-        log = log.take(np.arange(min(JOBS, len(log))))
+        log = first_jobs(folder, site)
         auto = predict_all(log, "auto")
         assert auto.limit is not None
         assert auto.time is not None

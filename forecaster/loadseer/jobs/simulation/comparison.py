@@ -49,10 +49,7 @@ class Comparison:
 
 
 def compare(workload: Workload, progress: Progress | None = None) -> Comparison:
-    log = workload.log
-    wide_cpus = float(
-        min(np.ceil(WIDE * workload.cpus), np.quantile(log.cpus, WIDEST, method="higher"))
-    )
+    log, wide_cpus = workload.log, least_wide(workload)
     runs = [(name, False) for name in PLANS] + [
         (name, True) for name in LIMITS if name not in KNOWN
     ]
@@ -71,6 +68,11 @@ def compare(workload: Workload, progress: Progress | None = None) -> Comparison:
     plans = {name: outcomes[name, False] for name in PLANS}
     limits = {name: outcomes[name, name not in KNOWN] for name in LIMITS}
     return Comparison(workload, wide_cpus, plans, limits, _noise(workload, plans["requested"]))
+
+
+def least_wide(workload: Workload) -> float:
+    widest = np.quantile(workload.log.cpus, WIDEST, method="higher")
+    return float(min(np.ceil(WIDE * workload.cpus), widest))
 
 
 def replay(
@@ -106,10 +108,15 @@ def _estimates(past: SimulatedPast, name: str, kills: bool, cpus: int) -> Plan:
         return chosen
 
     def planned(rows: Ints) -> Floats:
-        median, upper = model.table(rows)[:, [0, 1 + NOMINAL]].round().T
-        return np.where((name == BY_WIDTH) & (log.cpus[rows] <= LARGE * cpus), upper, median)
+        return model_plans(model.table(rows), log.cpus[rows] / cpus)[name]
 
     return by_rule if name in RULES else advised if kills else planned
+
+
+def model_plans(table: Floats, share_of_cpus: Floats) -> dict[str, Floats]:
+    """By name, from the runtime model's table."""
+    median, upper = table[:, [0, 1 + NOMINAL]].round().T
+    return {"auto": median, BY_WIDTH: np.where(share_of_cpus <= LARGE, upper, median)}
 
 
 def _outcome(workload: Workload, schedule: Schedule, wide: Bools) -> Outcome:
