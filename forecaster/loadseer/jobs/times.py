@@ -3,7 +3,7 @@
 import math
 import re
 
-from loadseer.text.settings import whole_seconds
+from loadseer.text.amounts import read_seconds
 
 _WITH_DAYS = re.compile(r"([0-9]{1,6})-([0-9]{1,6})(?::([0-9]{1,6}))?(?::([0-9]{1,6}))?")
 _WITH_HOURS = re.compile(r"()([0-9]{1,6}):([0-9]{1,6}):([0-9]{1,6})")
@@ -13,21 +13,22 @@ _MINUTES = re.compile(r"()()([0-9]{1,8})(?::([0-9]{1,6}))?")
 def seconds_of(text: str) -> int:
     """Any spelling that `sbatch --time` takes, or a duration with units.
 
-    >>> [seconds_of(text) for text in ("90", "1:30", "01:00:00", "1-12", "1-0:30", "1h30m")]
+    >>> [seconds_of(text) for text in ("90", "1:30", "01:00:00", "1-12", "1-0:30", "1.5h")]
     [5400, 90, 3600, 129600, 88200, 5400]
     """
     text = str(text).strip()
     found = _WITH_DAYS.fullmatch(text) or _WITH_HOURS.fullmatch(text) or _MINUTES.fullmatch(text)
-    try:
-        if not found:
-            return whole_seconds(text)
-        days, hours, minutes, seconds = (int(part or 0) for part in found.groups())
-        return whole_seconds(f"{days}d{hours}h{minutes}m{seconds}s")
-    except ValueError:
+    if found:
+        days, hours, minutes, rest = (int(part or 0) for part in found.groups())
+        seconds = 86400.0 * days + 3600 * hours + 60 * minutes + rest
+    else:
+        seconds = read_seconds(text)
+    if not seconds >= 1:
         raise ValueError(
             f"{text!r} is not a time of a second or more; write it as for sbatch, such as "
             "04:00:00 or 1-00:00:00, or with units, such as 90s, 40m or 1h30m"
-        ) from None
+        )
+    return round(seconds)
 
 
 def slurm_time(seconds: float) -> str:

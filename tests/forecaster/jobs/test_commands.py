@@ -113,7 +113,14 @@ def test_a_waiting_job_learns_from_those_that_ended_while_it_waited(nightly):
 
 
 @pytest.mark.parametrize(
-    ("text", "seconds"), [("01:00:00", 3600), ("1-00:00:00", 86400), ("2-12", 216000), ("90", 5400)]
+    ("text", "seconds"),
+    [
+        ("01:00:00", 3600),
+        ("1-00:00:00", 86400),
+        ("2-12", 216000),
+        ("90", 5400),
+        ("1 h 30 min", 5400),
+    ],
 )
 def test_times_as_sbatch_takes_them(text, seconds):
     advice = as_json("predict", SACCT, "--user=root", "--requested", text, "--age=0:30")
@@ -195,7 +202,7 @@ def test_predict_with_a_rule(nightly):
         (["predict", SACCT, "--job=2", "--cpus=4"], "--job alone"),
         (["predict", SACCT, "--job=8"], "job 8 has ended"),
         (["predict", SACCT, "--job=99"], "not in the log"),
-        (["predict", SACCT, "--user=root", "--requested=4 hours"], "such as 90s"),
+        (["predict", SACCT, "--user=root", "--requested=4 shifts"], "such as 90s"),
         (["predict", SACCT, "--user=root", "--requested=0:00"], "a second or more"),
         (["predict", SACCT, "--user=root", "--confidence=90"], "0.9 or 90%"),
         (["predict", SACCT, "--user=root", "--confidence=nan"], "0.9 or 90%"),
