@@ -28,6 +28,7 @@ TIMEOUT = 50
 PATIENCE = 3  # seconds that the answers which are in wait for the others
 FIRST_DAYS = (90, 20, 5, 1)  # of history; the next is tried if one is too much for the database
 OVERLAP = 120  # seconds, for ends that reach the database late
+MARGIN = 3600  # seconds by which a shorter query stays within its days, as time moves on
 _TOO_MUCH = re.compile("too wide|size limit", re.I)
 
 log = logging.getLogger(__name__)
@@ -130,9 +131,19 @@ class _Accounting:
             self._refusals = 0
             self._read(now - FIRST_DAYS[0] * 86400)
         else:
-            self._read(self._since - OVERLAP)
+            self._catch_up(now)
         # One answer behind: after an outage, the database answers before it has caught up.
         self._since, self._last_asked = self._last_asked, now
+
+    def _catch_up(self, now: float) -> None:
+        try:
+            self._read(self._since - OVERLAP)
+        except UserError as error:
+            # After a long outage, the database may refuse the whole gap for ever.
+            shorter = [days for days in FIRST_DAYS if days * 86400 < now - self._since]
+            if shorter and _TOO_MUCH.search(str(error)):
+                self._since = self._last_asked = now - shorter[0] * 86400 + MARGIN
+            raise
 
     def _read(self, since: float) -> None:
         start = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S")

@@ -127,6 +127,19 @@ def test_a_database_that_refuses_a_long_history_is_asked_for_less(slurm):
     assert all(one.outlook.starts for one in known)
 
 
+def test_sacct_recovers_from_an_outage_that_is_longer_than_it_may_be_asked_for(slurm, monkeypatch):
+    clock = [slurm.now]
+    monkeypatch.setattr(time, "time", lambda: clock[0])
+    known = rounds()
+    next(known)
+    clock[0] += 8 * DAY
+    slurm.does("sacct", "echo 'sacct: error: Too wide of a date range in query' >&2; exit 1")
+    next(known), next(known)
+    slurm.prints("sacct", HEADER)
+    assert all(next(known).cluster.sources["sacct"].up for _ in range(3))
+    assert [round(8 + back / DAY) for back in reach(slurm)[1:]] == [8, 5, 1, 1, 0]
+
+
 def test_a_slow_sacct_does_not_keep_the_queue_back(slurm, monkeypatch):
     monkeypatch.setattr("loadseer.jobs.live.slurm.PATIENCE", 1)
     slurm.does("sacct", "sleep 60")
