@@ -42,7 +42,9 @@ _NOTES = {
 )
 @click.option("--mem", "memory", metavar="SIZE", help="Memory that it needs, such as 64G.")
 @click.option("--user", metavar="NAME", help="Count it in the CPU share of this user.")
-@click.option("--exclude", "excluded", multiple=True, metavar="HOST", help="Not this host.")
+@click.option(
+    "--exclude", "excluded", multiple=True, metavar="HOST", help="Not these, such as node[1-4]."
+)
 @click.option("--label", "labels", multiple=True, metavar="NAME=VALUE", help="Only such hosts.")
 @click.option("--reserve", is_flag=True, help="Count the job against the best host from now on.")
 @click.option("--best", is_flag=True, help="Print only the best host's instance.")

@@ -1,20 +1,24 @@
 """The hosts that a job may go to, and hints for a filter that seems to be misspelt."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 from loadseer.hosts.host import Host
 from loadseer.hosts.outlook import HostOutlook
-from loadseer.hosts.placement.request import JobRequest
+from loadseer.hosts.placement.request import MAX_EXCLUDED, JobRequest
 from loadseer.hosts.prometheus.naming import address_of
+from loadseer.text.hostlists import expanded
 
 MOST_LISTED = 12
+_IN_DOMAIN = re.compile(r"(?![0-9]+\.)([^.:]+)\.[^:]+(:[0-9]+)?")
+ANY_DOMAIN = ".*"
 
 
 def allowed(hosts: Sequence[HostOutlook], job: JobRequest) -> Sequence[HostOutlook]:
     if job.labels:
         wanted = job.labels.items()
         hosts = [one for one in hosts if all(_value(one.history.host, k) == v for k, v in wanted)]
-    if excluded := {name.lower() for name in job.excluded}:
+    if excluded := set().union(*map(_meant_by, job.excluded)):
         hosts = [one for one in hosts if excluded.isdisjoint(_names(one.history.host))]
     return hosts
 
@@ -28,12 +32,10 @@ def hints(outlooks: Sequence[HostOutlook], job: JobRequest) -> Iterator[str]:
             else:
                 known = {"instance"}.union(*(host.labels for host in hosts))
                 yield f"no host has {name}={wanted}; the labels are: {_listed(known)}"
-    unknown = {name.lower(): name for name in job.excluded}
-    for host in hosts:
-        for name in _names(host) if unknown else ():
-            unknown.pop(name, None)
-    for name in unknown.values():
-        yield f"there is no host {name} to exclude"
+    names = set().union(*map(_names, hosts)) if job.excluded else set()
+    for pattern in job.excluded:
+        if names.isdisjoint(_meant_by(pattern)):
+            yield f"there is no host {pattern} to exclude"
 
 
 def _value(host: Host, label: str) -> str:
@@ -47,16 +49,27 @@ def _value(host: Host, label: str) -> str:
 
 
 def _names(host: Host) -> set[str]:
-    """
+    """One that is known by no domain may be in any.
+
     >>> sorted(_names(Host("10.0.0.7:9100", nodename="Node7.example.org")))
     ['10.0.0.7', '10.0.0.7:9100', 'node7', 'node7.example.org']
+    >>> sorted(_names(Host("node7")))
+    ['node7', 'node7.*']
     """
     names = set()
     for name in filter(None, (host.instance, host.exporter_instance, host.nodename)):
-        address = address_of(name).strip("[]")
-        short = address.partition(".")[0]
-        names |= {name, address_of(name), address, address if short.isdecimal() else short}
-    return {name.lower() for name in names}
+        names |= {name.lower(), address_of(name).lower(), address_of(name).lower().strip("[]")}
+    return names | (_without_domain(names) or {name + ANY_DOMAIN for name in names})
+
+
+def _meant_by(pattern: str) -> set[str]:
+    names = set(expanded(pattern.lower(), MAX_EXCLUDED))
+    return names | {short + ANY_DOMAIN for short in _without_domain(names)}
+
+
+def _without_domain(names: Collection[str]) -> set[str]:
+    """Of those names that have one. The port stays."""
+    return {"".join(found.groups("")) for found in map(_IN_DOMAIN.fullmatch, names) if found}
 
 
 def _listed(values: Collection[str]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from loadseer.text.amounts import read_bytes, read_seconds
+from loadseer.text.hostlists import expanded, patterns_in
 from loadseer.text.prose import format_duration
 from loadseer_common.durations import parse_duration
 from loadseer_common.errors import UserError
@@ -17,6 +18,7 @@ CPU_RANGE = (0.001, 100_000)
 MAX_SECONDS = 365 * 86400
 MAX_BYTES = 2**50
 MAX_LABELS = 50
+MAX_EXCLUDED, MAX_RANGES = 10_000, 100
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class JobRequest:
     labels: Mapping[str, str] = field(default_factory=dict)  # that its host must have
     memory: float = 0  # bytes
     user: str = ""
-    excluded: tuple[str, ...] = ()  # names of hosts
+    excluded: tuple[str, ...] = ()  # names of hosts, or patterns such as node[1-4]
 
     @classmethod
     def from_query(cls, query: Mapping[str, str]) -> "JobRequest":
@@ -49,7 +51,7 @@ class JobRequest:
             labels,
             _bytes(query["memory"]) if "memory" in query else 0,
             query.get("user", "").strip(),
-            tuple(dict.fromkeys(query.get("exclude", "").replace(",", " ").split())),
+            _excluded(query.get("exclude", "")),
         )
 
 
@@ -102,6 +104,12 @@ def _cpus(text: str) -> float:
     if not least <= cpus <= most:
         raise UserError(f"cpus: {text!r} is not a number from {least} to {most}; write one like 4")
     return cpus
+
+
+def _excluded(text: str) -> tuple[str, ...]:
+    if text.count("[") > MAX_RANGES or len(expanded(text, MAX_EXCLUDED + 1)) > MAX_EXCLUDED:
+        raise UserError(f"exclude: give at most {MAX_EXCLUDED:,} hosts, in {MAX_RANGES} ranges")
+    return tuple(dict.fromkeys(patterns_in(text)))
 
 
 def _seconds(text: str) -> float:

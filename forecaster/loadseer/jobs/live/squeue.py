@@ -1,6 +1,5 @@
 """What `squeue` and `sinfo` are asked, and what their answers mean."""
 
-import itertools
 import math
 import re
 import sys
@@ -10,6 +9,7 @@ from functools import lru_cache
 from loadseer.jobs.live.queue import Listed, Nodes
 from loadseer.jobs.log import Job
 from loadseer.jobs.readers import sacct
+from loadseer.text.hostlists import expanded
 from loadseer_common.errors import UserError
 
 # The name comes last, since it may hold a `|` or a line break.
@@ -112,25 +112,7 @@ def _number(cell: str, meaning: Callable[[str], float]) -> float:
 
 @lru_cache(4096)
 def _hosts(hostlist: str) -> tuple[str, ...]:
-    """
-    >>> _hosts("gpu1,r[1-2]n[09-10]")
-    ('gpu1', 'r1n09', 'r1n10', 'r2n09', 'r2n10')
-    """
-    names: list[str] = []
-    for pattern in re.findall(r"(?:[^,\[]|\[[^\]]*\])+", hostlist):
-        parts = re.split(r"\[([^\]]*)\]", pattern)
-        choices = [_numerals(part) if place % 2 else [part] for place, part in enumerate(parts)]
-        names += map("".join, itertools.islice(itertools.product(*choices), MAX_NODES - len(names)))
-    return tuple(names)
-
-
-def _numerals(ranges: str) -> list[str]:
-    numerals = (
-        str(number).zfill(len(first))
-        for first, last in re.findall(r"(\d{1,9})(?:-(\d{1,9}))?", ranges)
-        for number in range(int(first), int(last or first) + 1)
-    )
-    return list(itertools.islice(numerals, MAX_NODES))
+    return tuple(expanded(hostlist, MAX_NODES))
 
 
 def parse_partitions(text: str) -> dict[str, Nodes]:

@@ -6,10 +6,12 @@ import pytest
 
 from loadseer.hosts.host import Conditions
 from loadseer.hosts.placement import ranking as reserving
+from loadseer.hosts.placement.filters import hints
 from loadseer.hosts.placement.ranking import Reservation, Reservations, rank
 from loadseer.hosts.placement.request import JobRequest
 from loadseer.series.intervals import Intervals
 from loadseer.series.tasks import TaskKind
+from loadseer_common.errors import UserError
 from tests.builders import DAY, NOW, STEP, config, history, tasks
 
 CONFIG = config(predictor="last", compare=[])
@@ -163,10 +165,34 @@ def test_a_host_is_down_for_as_long_as_prometheus_says_so():
     assert (found["vanished"], list(found.values())) == ("stale", ["stale", *["down"] * 3])
 
 
-@pytest.mark.parametrize("name", ["N1.example.org:9100", "n1.example.org", "n1"])
+@pytest.mark.parametrize("name", ["N1.example.org:9100", "n1.example.org", "n1", "n1:9100"])
 def test_a_host_is_excluded_by_any_of_its_names(name):
     hosts = [host("n1.example.org:9100", 0), host("n10.example.org:9100", 0)]
     assert names(rank(hosts, JobRequest(1, 600, excluded=(name,)), NOW)) == ["n10.example.org:9100"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "gone"),
+    [
+        ("n01.example.org", ["n01:9100"]),
+        ("n01.example.org:9100", ["n01:9100"]),
+        ("n[01,03-09]", ["n01:9100", "n03.east.org:9100"]),
+        ("n[01-02].example.org [::1]:9100", ["n01:9100", "n02:9100", "[::1]:9100"]),
+        ("n03.west.org, n01:9101, 10.0.0.2, n[1-3]", []),
+    ],
+)
+def test_hosts_are_excluded_by_their_long_names_and_by_slurms_lists(typed, gone):
+    everyone = ["n01:9100", "n02:9100", "n03.east.org:9100", "10.0.0.1:9100", "[::1]:9100"]
+    hosts = [host(name, 0) for name in everyone]
+    job = JobRequest.from_query({"duration": "1h", "exclude": typed})
+    assert set(everyone) - set(names(rank(hosts, job, NOW))) == set(gone)
+    assert len(list(hints(hosts, job))) == (0 if gone else 4)
+
+
+@pytest.mark.parametrize("typed", ["n[1-999999999]", "n" + "[1]" * 101])
+def test_a_list_too_long_to_exclude_in_full_is_refused(typed):
+    with pytest.raises(UserError, match="exclude: give at most"):
+        JobRequest.from_query({"duration": "1h", "exclude": typed})
 
 
 def test_a_wide_job_needs_a_wide_host_and_ties_go_to_the_roomiest():
