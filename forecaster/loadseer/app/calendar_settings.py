@@ -1,5 +1,6 @@
 """The keys `timezone` and `calendar`."""
 
+import re
 from datetime import date
 from typing import Annotated
 
@@ -27,12 +28,17 @@ def _date(given: object) -> date:
         raise ValueError(f"{given!r} is no date; write it as 2026-12-24") from None
 
 
+_PLACE = re.compile(r"[A-Za-z]{2,3}(-.+)?")
 _DATES = TypeAdapter(tuple[Annotated[date, PlainValidator(_date)], ...])
 
 
 def _holidays(given: object) -> str | tuple[date, ...]:
     if isinstance(given, list | tuple):
+        if any(_PLACE.fullmatch(str(one)) for one in given):
+            raise ValueError("write one country without brackets, such as DE, or list only dates")
         return _DATES.validate_python(given)
+    if str(given)[:1].isdigit():
+        return (_date(given),)
     if not isinstance(given, str):
         raise ValueError("write a country, such as DE or DE-BY, or a list of dates")
     country, dash, subdivision = given.strip().partition("-")

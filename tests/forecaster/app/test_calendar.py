@@ -43,7 +43,12 @@ def trace(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "holidays"),
-    [("de-by", "DE-BY"), ("NO", "NO"), ("[2026-12-24]", (date(2026, 12, 24),)), ("", ())],
+    [
+        ("de-by", "DE-BY"),
+        ("NO", "NO"),
+        ("", ()),
+        *((text, (date(2026, 12, 24),)) for text in ("[2026-12-24]", "2026-12-24")),
+    ],
 )
 def test_hosts_and_series_get_the_calendar(written, text, holidays):
     text = f"timezone: {BERLIN}\npresets: [memory]\ncalendar:\n  holidays: {text}\n"
@@ -60,7 +65,8 @@ def test_hosts_and_series_get_the_calendar(written, text, holidays):
         ("timezone: ''\n", "is no time zone"),
         ("calendar:\n  holidays: Germany\n", "line 2: calendar.holidays: 'GERMANY' is no country"),
         ("calendar: {holidays: DE-XX}\n", "DE has no subdivision 'XX'; choose from BB, "),
-        ("calendar: {holidays: 2026-12-24}\n", "or a list of dates"),
+        ("calendar: {holidays: 24.12.2026}\n", "is no date; write it as 2026-12-24"),
+        ("calendar: {holidays: [DE, FR]}\n", "holidays: write one country without brackets"),
         ("calendar: {holidays: {a: b}}\n", "write a country"),
         ("calendar:\n  holidays:\n  - 2026-12-24\n  - 2026-02-30\n", "line 4: calendar.holidays.1"),
         ("calendar: {holiday: DE}\n", "did you mean 'holidays'?"),
