@@ -29,7 +29,7 @@ from loadseer.series.labelled import MAX_CAPACITY, MAX_STEP, MAX_STEPS_AHEAD, Gr
 from loadseer.text.prose import format_duration
 from loadseer.text.settings import Duration, LabelName, Section
 from loadseer.web.exposition import PREFIX
-from loadseer.web.gauges import PER_HOST
+from loadseer.web.gauges import FOR_ALERTS, PER_HOST
 from loadseer.web.snapshot import Display
 
 DEFAULT_HORIZON = 3600
@@ -71,6 +71,16 @@ PredictorName = Annotated[str, AfterValidator(_known_predictor)]
 class Export(Section):
     spacing: Duration | None = None  # of horizons; the step by default
     gauges: tuple[Annotated[str, AfterValidator(_host_gauge)], ...] = tuple(PER_HOST)
+
+    @property
+    def warning(self) -> str | None:
+        """A list that is older than an alert lacks its gauges, and the alert just stays quiet."""
+        exported = {name.removeprefix(PREFIX) for name in self.gauges}
+        missed = [PREFIX + name for name in FOR_ALERTS if name not in exported]
+        if not missed:
+            return None
+        harm = "" if "overload_routine" in exported else "no overload can page: "
+        return f"{harm}the overload alerts also need {', '.join(missed)}; add them to export.gauges"
 
 
 class Config(HostSelection, FleetRules):

@@ -66,6 +66,8 @@ class Sidecar:
         series = [self._series_setup(config, one) for one in config.definitions.values()]
         if config.source == "none":
             return Setup(config, NoHosts(), series=series)
+        if warning := config.export.warning:
+            log.warning("%s", warning)
         if before and before.config.source == "none":
             before = None
         selection, archive = config.selection, Archive()

@@ -7,7 +7,6 @@ from loadseer.app.config import Config
 from loadseer.hosts.settings import Overload, Override
 from loadseer.prometheus.promql import Matcher
 from loadseer.web.exposition import PREFIX
-from loadseer.web.gauges import FOR_ALERTS
 
 OFF = "instance:loadseer_alerts:off"
 EXPORTERS_OFF = "exporter:loadseer_alerts:off"
@@ -29,12 +28,6 @@ def tuned(rules: str, config: Config) -> str:
         lines = "".join(f"\n{place[1]}  {line}" for line in expression.split("\n"))
         rules = f"{rules[: place.start(2)]}|{lines}{rules[place.end(2) :]}"
     return rules
-
-
-def gauges_missed(config: Config) -> list[str]:
-    """Those that the overload alerts need, and that `export.gauges` leaves out."""
-    exported = {name.removeprefix(PREFIX) for name in config.export.gauges}
-    return [PREFIX + name for name in FOR_ALERTS if name not in exported]
 
 
 def _by_host(config: Config, key: str, value: Callable[[Override | Overload], int]) -> str:

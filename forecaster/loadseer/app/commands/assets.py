@@ -14,7 +14,7 @@ from loadseer.app.assets.files import (
     operator_files,
     plain_files,
 )
-from loadseer.app.assets.tuning import gauges_missed, tuned
+from loadseer.app.assets.tuning import tuned
 from loadseer.app.commands import options
 from loadseer.app.commands.output import written
 from loadseer.app.config_file import load_config
@@ -91,8 +91,7 @@ def assets(
     if form == "operator":
         files = operator_files(files, dict(map(_label, labels)))
     _write({folder / name: text for name, text in files.items()}, force)
-    if missed := gauges_missed(config):
-        warning = f"the overload alerts also need {', '.join(missed)}; add them to export.gauges"
+    if warning := config.export.warning:
         click.echo(f"Warning: {warning}", err=True)
 
 

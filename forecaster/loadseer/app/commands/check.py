@@ -28,6 +28,8 @@ def check(config_path: Path | None, **flags: object) -> None:
     With --config alone, validate the file. The status is 1 if there is a fault.
     """
     config = load_config(config_path, **flags)
+    if warning := config.export.warning:
+        click.echo(f"Warning: {warning}", err=True)
     if config_path and flags["prometheus"] is None:
         click.echo(f"{config_path} is valid. Add --prometheus URL to check the server too.")
         return
