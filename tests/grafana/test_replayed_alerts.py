@@ -88,8 +88,10 @@ def replayed(recording, origins):
 def test_overload_and_its_pages_with_a_least_duration_or_none(tmp_path):
     hosts = tuple(history(load, name, END, cpus=4) for name, load in loads().items())
     hosts += tuple(replace(one, host=Host(f"patient {one.host.name}")) for one in hosts[::3])
-    patient = {"overrides": [{"match": 'instance=~"patient.*"', "min_duration": "15m"}]}
-    settings = config(compare=[], history="5d", overload=patient)
+    hosts += (replace(hosts[1], host=Host("slow nightly")),)
+    waits = {"patient": "15m", "slow": "30m"}
+    overrides = [{"match": f'instance=~"{k}.*"', "min_duration": v} for k, v in waits.items()]
+    settings = config(compare=[], history="5d", overload={"overrides": overrides})
     watchlist = replayed(
         HostRecording(Trace("test", STEP, hosts), settings.grid, settings.rules), ORIGINS
     )
@@ -97,8 +99,10 @@ def test_overload_and_its_pages_with_a_least_duration_or_none(tmp_path):
     for host, track in zip(hosts, watchlist.tracks, strict=True):
         matchers = f'instance="{host.host.name}", alertname="LoadseerOverload'
         predicted[f'{matchers}Predicted"'] = watchlist.alerts(track, "auto", track.terms)
-        pages[f'{matchers}Unusual"'] = watchlist.pages[track.place]
-    assert [len(watchlist.pages[place]) for place in (0, 1, 2, 5)] == [5, 0, 1, 2]
+        pages[f'{matchers}Unusual"'] = watchlist.pages(track, track.terms)
+    assert [len(list(pages.values())[place]) for place in (0, 1, 2, 5)] == [5, 0, 1, 2]
+    nightly, slow = (list(predicted.values())[place] for place in (1, 7))
+    assert slow == nightly != []  # a least duration that a job usually reaches costs no warning
     assert sum(map(len, predicted.values())) > sum(map(len, pages.values()))
     rules, gauges = tuned(RULES.read_text(), settings), published(hosts, ORIGINS, settings)
     assert_prometheus_agrees(tmp_path, rules, ORIGINS, gauges, predicted | pages)

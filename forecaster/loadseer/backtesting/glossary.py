@@ -44,6 +44,6 @@ def alert_columns(result: Backtest) -> dict[str, str]:
         "hours firing": "for how long alerts were up in a week, all added together",
     } | (
         {"page": "LoadseerOverloadUnusual starts to fire; the shipped routing pages on that alone"}
-        if result.watchlist.pages
+        if result.watchlist.has_pages
         else {}
     )

@@ -230,10 +230,10 @@ class HostRecording(Recording):
         signal = self._history(place, origin).series(watch.signal)
         return overload_length(signal, origin, self.grid.step, median, watch.limit)
 
-    def routine(self, place: int, origin: int, seconds_until: int) -> Routine:
+    def routine(self, place: int, origin: int, limit: float, seconds_until: int) -> Routine:
         history, (watch,) = self._history(place, origin), self.watches(place, origin)
         signal = history.series(watch.signal)
-        return routine_of(signal, origin, self.grid, watch.limit, seconds_until, history.ignored)
+        return routine_of(signal, origin, self.grid, limit, seconds_until, history.ignored)
 
     def further_limits(self, place: int, direction: Direction) -> list[float]:
         history = self.trace.hosts[place]

@@ -96,7 +96,7 @@ def comparison_table(result: Backtest) -> Rows | None:
     if not any(one.scores.notifications_per_week for one in result.comparisons):
         return None
     keys = list(result.comparisons[0].settings)
-    table = [[*keys, "episodes foreseen", "warning", "notifications a week", "false"]]
+    table = [[*keys, "episodes foreseen", "warning", "notifications a week", "false", "pages"]]
     for one in result.comparisons:
         settings, alarms = one.settings.values(), one.scores
         table.append(
@@ -105,9 +105,10 @@ def comparison_table(result: Backtest) -> Rows | None:
                 f"{alarms.foreseen:,} of {alarms.episodes:,}",
                 _span(alarms.median_warning_seconds),
                 *map(_rate, (alarms.notifications_per_week, alarms.false_alerts_per_week)),
+                _rate(alarms.pages_per_week),
             ]
         )
-    return table
+    return _without_empty(table, "pages")
 
 
 def noisy_table(result: Backtest) -> Rows | None:

@@ -1,7 +1,8 @@
 """The terms of the shipped overload alerts, for whatever replays them. Tests hold the rules to it.
 
 An overload counts if it is present or likely, and is `overload_length` long at least the host's
-`min_duration`. An alert that is firing also goes on for as long as the overload is present.
+`min_duration`. A routine one that is ahead also counts by its usual length, which may reach past
+the horizon. An alert that is firing also goes on for as long as the overload is present.
 """
 
 import math

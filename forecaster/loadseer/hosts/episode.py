@@ -8,10 +8,12 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from loadseer.engine.engine import SeriesOutlook
+from loadseer.engine.limits import LimitRisk
 from loadseer.hosts.alerting import overload_length, stretches
 from loadseer.hosts.causes import Culprit, Programs
 from loadseer.hosts.host import HostHistory
 from loadseer.hosts.routine import Routine, routine_of
+from loadseer.series.arrays import Floats
 from loadseer.series.calendar import DAY
 from loadseer.series.labelled import Grid
 from loadseer.text.prose import counted
@@ -62,8 +64,13 @@ def episode_of(
         return None
     routine = routine_of(signal, origin, grid, risk.limit, risk.seconds_until, history.ignored)
     end = routine.usual_end
-    if routine.outgrows or not end > max(origin, routine.start):
-        end = _forecast_end(forecast, risk.limit, origin, routine.start, grid.step)
+    if routine.outgrows == "end":
+        end = math.nan  # a forecast goes by the same earlier days, and expects it at any moment
+    elif routine.outgrows or not end > max(origin, routine.start):
+        # Whoever is woken may go back to sleep on this, so an even chance is not enough.
+        curves = forecast.band[2 if risk.is_past and routine.is_unusual else 1 :]
+        end = _forecast_end(curves, risk, origin, routine.start, grid.step)
+    length = overload_length(signal, origin, grid.step, forecast.median, risk.limit)
     culprits, cause = _cause(history, routine, risk.is_past, grid.step)
     if not (culprits or risk.is_past or routine.recurs):
         cause = _sign(history, name, risk.limit, grid.step)
@@ -74,7 +81,7 @@ def episode_of(
         routine.start,
         end,
         float(risk.chance[-1]),
-        overload_length(signal, origin, grid.step, forecast.median, risk.limit),
+        max(length, routine.usual_length),
         routine,
         culprits,
         " ".join(f"{one}." for one in sentences if one),
@@ -83,13 +90,11 @@ def episode_of(
     )
 
 
-def _forecast_end(
-    forecast: SeriesOutlook, limit: float, origin: float, start: float, step: int
-) -> float:
+def _forecast_end(curves: Floats, risk: LimitRisk, origin: float, start: float, step: int) -> float:
     """Where the timing is unsure the median stays low, and only the band's top shows the end."""
-    first = max(math.ceil((start - origin) / step) + 1, 0) if forecast.median[0] <= limit else 0
-    for values in forecast.band[1:]:
-        stops = stretches(values[first:] > limit)[1] + first
+    first = 0 if risk.is_past else max(math.ceil((start - origin) / step) + 1, 0)
+    for values in curves:
+        stops = stretches(values[first:] > risk.limit)[1] + first
         if len(stops):
             end = round(origin / step + max(stops[0] - 1, 1)) * step
             return math.nan if stops[0] == len(values) else max(end, start + step)

@@ -36,6 +36,11 @@ class Routine:
     usual_end: float = math.nan
     outgrows: Growth = ""
     precedents: int = 0  # earlier days with an overload at about the times that are forecast
+    usual_length: float = 0  # seconds above the limit without a break, of one that is ahead
+
+    @property
+    def is_unusual(self) -> bool:
+        return self.recurs is False or bool(self.outgrows)
 
 
 def routine_of(
@@ -70,7 +75,11 @@ def routine_of(
     if is_present:
         return _judged(history, days, limit, level)
     reach = origin - EARLY, origin + grid.horizon + EARLY
-    return replace(_judged(history, days, limit, level), precedents=days.overloaded_within(*reach))
+    routine = _judged(history, days, limit, level)
+    lengths = np.array([history.unbroken(*run, limit) for run in routine.earlier] or [0])
+    return replace(
+        routine, precedents=days.overloaded_within(*reach), usual_length=_middle(lengths)
+    )
 
 
 class _Runs(NamedTuple):
@@ -104,6 +113,11 @@ class _History:
         places = ((times - self.since) // self.grid.step).astype(int)
         inside = (places >= 0) & (places < len(self.values))
         return np.asarray(inside & np.isfinite(self.values[places * inside]))
+
+    def unbroken(self, start: float, end: float, level: float) -> int:
+        """The longest stretch above that level, in seconds."""
+        starts, stops = stretches(self.between(start, end) > level)
+        return int((stops - starts).max(initial=0)) * self.grid.step
 
     def peak(self, start: float, end: float) -> float:
         """A brief run may have been split between two steps."""

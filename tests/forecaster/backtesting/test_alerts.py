@@ -90,7 +90,7 @@ def test_a_fleet_that_is_too_large_is_sampled_and_scaled_and_that_is_said(tmp_pa
     flags = write_trace(tmp_path / "t.csv", loads), *FLAGS, "--predictor=last"
     whole = scores(*flags, "--every=5m")
     monkeypatch.setattr("loadseer.backtesting.origins.FORECASTS", 60)
-    monkeypatch.setattr(plan, "BUDGET_SECONDS", 460 * plan.FORECAST_SECONDS)
+    monkeypatch.setattr(plan, "BUDGET_SECONDS", 520 * plan.FORECAST_SECONDS)
     found = scores(*flags, "--report", tmp_path / "r.html")
     assert (found["alerts"]["hosts"], found["alerts"]["scaled"]) == (60, True)
     assert 20 <= found["alerts"]["hosts_replayed"] <= 35
@@ -148,7 +148,8 @@ def test_a_compared_setting_gives_what_a_run_with_it_gives(tmp_path, predictor, 
     else:
         flags = [f"--above={row['above']}"]
     again = scores(trace, *flags, "--predictor", predictor)["alerts"]["comparisons"][0]
-    assert {**again, "pages_per_week": None} == row != compared[0]
+    assert again == row != compared[0]
+    assert predictor != "auto" or row["pages_per_week"] is not None
 
 
 @pytest.mark.parametrize(
@@ -226,3 +227,18 @@ def test_an_origin_in_a_gap_has_no_episode(tmp_path):
     files = "--at", tmp_path / "at.csv", "--report", tmp_path / "r.html"
     found = scores(trace, *FLAGS, "--predictor=last", *files)
     assert (found["predictors"]["last"]["overload"]["episodes"], found["unscored"]) == (0, ["a"])
+
+
+def test_other_settings_and_overrides_say_how_many_pages_are_left(tmp_path):
+    load = np.ones(2 * DAY + 80)
+    load[[-70, -60, -50]] = load[-40:-32] = 7
+    flags = write_trace(tmp_path / "t.csv", {"a": load}), "--cpus=4", "--predictor=last"
+    alerts = scores(*flags)["alerts"]
+    (tmp_path / "c.yml").write_text(alerts["overrides"])
+    (noisy,) = alerts["noisiest"]
+    before, after = noisy["pages_per_week"], noisy["pages_with_override_per_week"]
+    tuned = scores(*flags, "--config", tmp_path / "c.yml")["predictors"]["last"]["overload"]
+    assert before > after == tuned["pages_per_week"] > 0
+    assert f"# pages from {before:.1f} a week to {after:.1f}" in alerts["overrides"]
+    pages = [row["pages_per_week"] for row in alerts["comparisons"]]
+    assert before == pages[0] > pages[-1]

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from loadseer.hosts.demo.feed import DemoFeed
+from loadseer.hosts.episode import episode_of
 from loadseer.hosts.routine import routine_of
 from loadseer.series.intervals import NEVER, Intervals
 from loadseer.web.gauges import render_forecasts
@@ -165,3 +166,29 @@ def test_the_demo_names_the_task_that_is_due_and_holds_its_reason_through_a_step
     )
     assert (said, labels) == ({f"Expected 00:25 to 01:05 UTC (99%), {reason}"}, {reason})
     assert outlook.as_of(now + HOUR).hosts[0].episode is None
+
+
+@pytest.mark.parametrize(("run", "length"), [([9] * 36, 3 * HOUR), ([9, 1, 1] * 12, STEP)])
+def test_a_routine_overload_ahead_is_as_long_as_it_usually_goes_on_without_a_break(run, length):
+    load = np.tile([1] * 6 + run + [1] * (DAY - 42), 4)
+    ahead = episode(load, predictor="auto")
+    assert (ahead.has_begun, ahead.length) == (False, length)
+
+
+@pytest.mark.parametrize(
+    ("load", "outgrows"),
+    [(np.tile([1] * (DAY - 12) + [9] * 6 + [1] * 6, 4), "end"), (np.ones(4 * DAY), "")],
+)
+def test_an_overload_that_pages_is_promised_no_end_on_an_even_chance(load, outgrows):
+    found = history(np.r_[load[:-12], [9] * 12], cpus=2)
+    settings = config(predictor="last", compare=[])
+    forecast = settings.forecaster().outlook([found], NOW).hosts[0].load
+    easing, staying = np.r_[9, 9, np.ones(11)], np.full(13, 9)
+
+    def end(*band):
+        said = episode_of(found, "load", replace(forecast, band=np.array(band)), settings.grid)
+        assert (said.routine.is_unusual, said.routine.outgrows) == (True, outgrows)
+        return said.end
+
+    assert np.isnan(end(easing, easing, staying))
+    assert np.isnan(end(easing, easing, easing)) == (outgrows == "end")

@@ -15,7 +15,7 @@ from loadseer.series.arrays import Floats, Ints
 BUDGET_SECONDS = 300
 FORECAST_SECONDS = 0.0025  # of `auto`, for a host's next hour. The next three are multiples of it.
 WITH_TASKS, BY_FORMULA, EACH_ORIGIN = 3, 0.05, 3
-OVERLOADED_SECONDS = 0.0015  # to judge whether an overload is routine, which runs no model
+OVERLOADED_SECONDS = 0.003  # to judge whether an overload is routine, at the thresholds it passes
 FORMULAS = ("last", "mean", "median", "ar", "linear", "seasonal")
 FEWEST_HOSTS = 20  # in a sample; where even those are too many, fewer days are taken
 

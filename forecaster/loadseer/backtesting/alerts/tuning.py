@@ -8,7 +8,7 @@ from itertools import product
 
 import yaml
 
-from loadseer.backtesting.alerts.tally import AlarmScores, Tally
+from loadseer.backtesting.alerts.tally import AlarmScores
 from loadseer.backtesting.alerts.watching import Terms, Track, Watchlist
 from loadseer.backtesting.recording import HostRecording, QueryRecording, higher_thresholds
 from loadseer.hosts.host import Host
@@ -42,6 +42,7 @@ class Noisy:
     pages_per_week: float
     override: Settings | None  # the mildest that halves its notifications, or else the best
     with_override_per_week: float
+    pages_with_override_per_week: float
     episodes: int
     episodes_with_override: int | None  # the overloads that would still count
 
@@ -114,15 +115,18 @@ def noisiest(watchlist: Watchlist, predictor: str) -> list[Noisy]:
     found = []
     for place in sorted(noisy, key=lambda place: -sent[place] / watchlist.weeks(place))[:NOISIEST]:
         weeks, own = watchlist.weeks(place), tallies[place]
-        override, left = _quieter(watchlist, predictor, place, sent[place])
+        track = next(one for one in watchlist.tracks if one.place == place)
+        override, terms = _quieter(watchlist, predictor, track, sent[place])
+        left = terms and watchlist.tally(track, predictor, terms)
         found.append(
             Noisy(
                 watchlist.recording.names[place],
                 sent[place] / weeks,
                 sum(one.false_alerts for one in own) / weeks,
-                len(watchlist.pages[place]) / weeks if watchlist.pages else math.nan,
+                _pages(watchlist, track, track.terms) / weeks,
                 override,
                 left.notifications / weeks if left else math.nan,
+                _pages(watchlist, track, terms) / weeks,
                 sum(len(one.warnings) for one in own),
                 len(left.warnings) if left else None,
             )
@@ -130,14 +134,17 @@ def noisiest(watchlist: Watchlist, predictor: str) -> list[Noisy]:
     return found
 
 
+def _pages(watchlist: Watchlist, track: Track, terms: Terms | None) -> float:
+    return len(watchlist.pages(track, terms)) if terms and watchlist.has_pages else math.nan
+
+
 def _quieter(
-    watchlist: Watchlist, predictor: str, place: int, sent: int
-) -> tuple[Settings, Tally] | tuple[None, None]:
+    watchlist: Watchlist, predictor: str, track: Track, sent: int
+) -> tuple[Settings, Terms] | tuple[None, None]:
     if not isinstance(watchlist.recording, HostRecording):
         return None, None
-    (track,) = (one for one in watchlist.tracks if one.place == place)
     tried = [
-        ((max(left.notifications, sent / 2), harshness, left.notifications), (settings, left))
+        ((max(left.notifications, sent / 2), harshness, left.notifications), (settings, terms))
         for settings, terms, harshness in _overrides(watchlist.recording, track)
         if (left := watchlist.tally(track, predictor, terms)).notifications < sent
     ]
@@ -179,6 +186,9 @@ def to_paste(hosts: list[Noisy]) -> str:
             before, after = host.notifications_per_week, host.with_override_per_week
             kept = f"overloads from {host.episodes} to {host.episodes_with_override}"
             lines += [f"# notifications from {before:.1f} a week to {after:.1f}; {kept}"]
+            before, after = host.pages_per_week, host.pages_with_override_per_week
+            if before or after:
+                lines += [f"# pages from {before:.1f} a week to {after:.1f}"]
             lines += entry.splitlines()
     indented = "".join(f"    {line}\n" for line in lines)
     return indented and f"overload:\n  overrides:\n{indented}"

@@ -1,10 +1,10 @@
 """Keeps what the rules would have read of each forecast, and replays them on it."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +47,13 @@ class Reading(NamedTuple):
     length: float  # seconds, as `min_duration` sees the overload
 
 
+class _Habit(NamedTuple):
+    """What the rules read of an overload's routine."""
+
+    pages: bool
+    length: float
+
+
 @dataclass
 class Track:
     """One limit of one host or series."""
@@ -75,6 +82,7 @@ class Watchlist:
         self.is_estimate = not 0 < plan.spacing <= recording.grid.step
         self.tuned = None if self.is_estimate else tuned
         self.wanted: Wanted = defaultdict(list)
+        self._habits: dict[tuple[int, int, float, int], _Habit] = {}
         self._tracks = {
             (track.place, track.direction): track
             for place in (plan.origins if predictors else ())
@@ -170,27 +178,43 @@ class Watchlist:
     ) -> Iterator[tuple[Reading, Holding]]:
         for reading, until in self._read(track, predictor, terms.limit):
             chance = reading.chances[terms.steps_ahead - 1]
-            can_start = chance > terms.cut and reading.length >= terms.min_duration
+            can_start = chance > terms.cut and self._lasts(track, terms, reading)
             if can_start or (reading.is_past if self.recording.is_load else chance > LINGERS):
                 yield reading, Holding(reading.origin, until, can_start)
 
-    @cached_property
-    def pages(self) -> dict[int, list[Alert]]:
-        """Of LoadseerOverloadUnusual, by place. Empty unless hosts are replayed at every step."""
-        recording, predictor = self.recording, self.tuned
-        if not (predictor and isinstance(recording, HostRecording)):
-            return {}
-        return {one.place: firing(self._unusual(recording, one, predictor)) for one in self.tracks}
+    def pages(self, track: Track, terms: Terms) -> list[Alert]:
+        """Of LoadseerOverloadUnusual, where `has_pages`."""
+        assert self.tuned
+        announced = self.alerts(track, self.tuned, terms)
+        fired, holdings = [one.fired for one in announced], []
+        for reading, (origin, until, can_start) in self._holdings(track, self.tuned, terms):
+            earlier = bisect_left(fired, origin)
+            counts = can_start or (earlier and origin <= announced[earlier - 1].resolved)
+            if counts and reading.chances[-1] > SURE and self._habit(track, terms, reading).pages:
+                holdings.append(Holding(origin, until))
+        return firing(holdings)
 
-    def _unusual(self, recording: HostRecording, track: Track, predictor: str) -> Iterator[Holding]:
-        announced = self.alerts(track, predictor, track.terms)
-        for reading, (origin, until, can_start) in self._holdings(track, predictor, track.terms):
-            counts = can_start or any(one.fired < origin <= one.resolved for one in announced)
-            if counts and reading.chances[-1] > SURE:
-                ahead = 0 if reading.is_past else int((reading.chances > CUT).argmax()) + 1
-                routine = recording.routine(track.place, origin, ahead * recording.grid.step)
-                if routine.outgrows or (routine.recurs is False and not routine.precedents):
-                    yield Holding(origin, until)
+    @property
+    def has_pages(self) -> bool:
+        """Only hosts do, and only where they are replayed at every step."""
+        return bool(self.tuned and self.recording.is_load)
+
+    def _lasts(self, track: Track, terms: Terms, reading: Reading) -> bool:
+        if reading.length >= terms.min_duration:
+            return True
+        return (
+            not reading.is_past and self._habit(track, terms, reading).length >= terms.min_duration
+        )
+
+    def _habit(self, track: Track, terms: Terms, reading: Reading) -> _Habit:
+        assert isinstance(self.recording, HostRecording)
+        ahead = 0 if reading.is_past else int((reading.chances > CUT).argmax()) + 1
+        key = track.place, reading.origin, terms.limit, ahead * self.recording.grid.step
+        if key not in self._habits:
+            routine = self.recording.routine(*key)
+            pages = routine.is_unusual and not routine.precedents
+            self._habits[key] = _Habit(pages, routine.usual_length)
+        return self._habits[key]
 
     def _read(self, track: Track, predictor: str, limit: float) -> Iterator[tuple[Reading, int]]:
         """Each stands until the next origin, or until it is stale."""
@@ -218,8 +242,10 @@ class Watchlist:
         tallies = [self.tally(t, predictor, one) for t, one in zip(self.tracks, tried, strict=True)]
         weights, weeks = [self.plan.weights[track.place] for track in self.tracks], self.weeks()
         pages = math.nan
-        if predictor == self.tuned and not terms and self.pages:
-            pages = sum(len(sent) * self.plan.weights[at] for at, sent in self.pages.items())
+        if predictor == self.tuned and self.has_pages:
+            pages = float(
+                np.dot([len(sent) for sent in map(self.pages, self.tracks, tried)], weights)
+            )
         return alarm_scores(tallies, weights, weeks, pages, self.is_estimate)
 
     def weeks(self, place: int | None = None) -> float:
