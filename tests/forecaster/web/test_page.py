@@ -65,6 +65,28 @@ def test_hosts_are_in_order_of_risk():
     )
 
 
+def test_a_runaway_and_a_dead_service_stand_out_among_routine_and_calm_hosts():
+    usual = np.random.default_rng(0).uniform(2.9, 3.1, 8 * DAY)
+    by_risk = [
+        history(np.r_[usual[:-6], [9] * 6], "runaway", cpus=4),
+        history(np.tile([1] * (DAY - 6) + [20] * 6, 8), "nightly", cpus=4),
+        history(np.r_[usual[:-6], [0] * 6], "dead", cpus=4),
+        history(usual, "calm", cpus=4),
+    ]
+    page = page_of(*by_risk, predictor="last")
+    assert names_in(page) == [one.host.name for one in by_risk]
+    for words in ("runaway Overloaded not routine", "dead Unusually low", "1 has an unusual load"):
+        assert words in text_of(page)
+    assert "Unusually low The load is 0" in text_of(page_of(by_risk[2], predictor="last"))
+
+
+def test_a_job_that_overruns_is_not_said_to_ease():
+    load = np.tile([1] * (DAY - 12) + [9] * 6 + [1] * 6, 4)
+    text = text_of(page_of(history(np.r_[load[:-6], [9] * 6], cpus=2), predictor="auto"))
+    assert "Not routine Since 23:00 UTC with no end in sight" in text.replace("Dec 31 ", "")
+    assert "ease in about" not in text
+
+
 def test_a_fleet_with_nothing_to_go_on_is_not_called_safe():
     stale = [history([1] * DAY, name, NOW - 5 * STEP, cpus=4) for name in "ab"]
     assert "2 hosts 2 have stopped reporting." in text_of(page_of(*stale))

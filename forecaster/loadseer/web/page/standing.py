@@ -6,11 +6,14 @@ from typing import Literal
 
 from loadseer.hosts.outlook import HostOutlook
 
-Standing = Literal["overloaded", "expected", "possible", "stale", "warming_up", "calm", "unrated"]
+Standing = Literal[
+    "overloaded", "expected", "unusual", "possible", "stale", "warming_up", "calm", "unrated"
+]
 # The most urgent first.
 TITLES: dict[Standing, str] = {
     "overloaded": "Overloaded",
     "expected": "Overload expected",
+    "unusual": "Unusual",
     "possible": "Overload possible",
     "stale": "Stale",
     "warming_up": "Warming up",
@@ -23,6 +26,13 @@ NOTICEABLE = 0.1  # of a CPU
 
 
 def standing_of(host: HostOutlook) -> Standing:
+    """A dead service is far from overload, and must not be called calm."""
+    standing = overload_standing(host)
+    is_unusual = host.usual and host.usual.is_unusual
+    return "unusual" if is_unusual and standing in ("possible", "calm", "unrated") else standing
+
+
+def overload_standing(host: HostOutlook) -> Standing:
     risk = host.overload
     if host.state == "stale":
         return "stale"
@@ -37,13 +47,14 @@ def standing_of(host: HostOutlook) -> Standing:
     return "possible" if risk.chance[-1] >= POSSIBLE else "calm"
 
 
-def urgency(host: HostOutlook) -> tuple[float, float, float]:
-    """Among hosts of one standing, the lowest is the soonest, then likeliest, then fullest."""
+def urgency(host: HostOutlook) -> tuple[float, bool, float, float]:
+    """Among hosts of one standing: the soonest, then not routine, then likeliest, then fullest."""
     highest = float(host.series[host.overload_signal].median.max())
     if not (risk := host.overload):
-        return math.inf, 0, -highest
+        return math.inf, True, 0, -highest
     soonest = math.inf if math.isnan(risk.seconds_until) else risk.seconds_until
-    return soonest, -round(float(risk.chance[-1]), 2), -highest / risk.limit
+    is_unusual = host.episode and host.episode.routine.is_unusual
+    return soonest, not is_unusual, -round(float(risk.chance[-1]), 2), -highest / risk.limit
 
 
 @dataclass(frozen=True)

@@ -151,7 +151,7 @@ def _host_view(host: HostOutlook, query: Query, display: Display) -> View:
         drawn.append((signal, chart, charts.readings(chart, risk)))
     return "host.html", {
         "host": host,
-        "standing": standing.standing_of(host),
+        "standing": standing.overload_standing(host),
         "possible": standing.POSSIBLE,
         "labels": {k: v for k, v in history.host.labels.items() if k in display.copy_labels},
         "ranges": ranges,
