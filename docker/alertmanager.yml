@@ -6,6 +6,7 @@ route:
   routes:
     - matchers: ['alertname="LoadseerOverloadUnusual"']
       receiver: page
+      group_interval: 1m # or a second host's page waits for up to 5 minutes behind the first
     # One group, so that an overload that begins updates the ticket that announced it.
     - matchers: ['alertname=~"LoadseerOverloadPredicted|LoadseerOverloaded"']
       group_by: [host_cluster]

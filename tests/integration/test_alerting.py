@@ -8,11 +8,12 @@ import numpy as np
 import requests
 import yaml
 
+from loadseer_common.durations import parse_duration
 from tests.grafana.alertmanager import alertmanager
 from tests.grafana.histories import BUSY, CALM, nightly_load, sample_times, scraped_host
 from tests.integration.alerting import example_settings, webhook
 from tests.integration.commands import loadseer, sidecar
-from tests.programs import eventually, free_address
+from tests.programs import ROOT, eventually, free_address
 from tests.prometheus import prometheus
 
 
@@ -20,6 +21,8 @@ def shipped_routing(assets, **urls):
     path = assets / "docker/alertmanager.yml"
     settings = yaml.safe_load(path.read_text())
     settings["route"] |= {"group_wait": "3s", "group_interval": "1s"}
+    for route in settings["route"]["routes"]:
+        route.pop("group_interval", None)
     for receiver in settings["receivers"]:
         receiver["webhook_configs"] = [{"url": urls[receiver["name"]]}]
     path.write_text(yaml.safe_dump(settings))
@@ -92,3 +95,9 @@ def test_nightly_jobs_give_a_ticket_each_and_a_runaway_gives_one_page(tmp_path):
     assert BUSY / 2 < peak < BUSY * 1.5
     link = "https://grafana.test/d/loadseer-host?var-instance=db%3A9100&var-cluster="
     assert alert["annotations"]["dashboard_url"] == link
+
+
+def test_a_second_hosts_page_waits_no_more_than_a_minute_behind_the_first():
+    routes = yaml.safe_load((ROOT / "docker/alertmanager.yml").read_text())["route"]["routes"]
+    (paging,) = (route for route in routes if route.get("receiver") == "page")
+    assert parse_duration(paging.get("group_interval", "5m")) <= 60  # Alertmanager's default
