@@ -132,6 +132,14 @@ def test_on_a_phone_the_hosts_at_risk_come_before_the_groups(page, site):
     assert names(page).last.bounding_box()["y"] < page.locator(".groups").bounding_box()["y"]
 
 
+def test_on_a_phone_the_runbooks_tables_are_neither_cut_nor_squeezed(page, site):
+    page.set_viewport_size({"width": 390, "height": 660})
+    page.goto(site.url + "runbook")
+    cut = "boxes => boxes.map((box) => box.scrollWidth - box.clientWidth)"
+    assert set(page.locator("table").evaluate_all(cut)) == {0}
+    assert page.locator("td:nth-child(2)").first.bounding_box()["width"] > 300
+
+
 def test_the_pointer_and_the_arrow_keys_read_a_chart(page, site):
     page.goto(site.url + "?instance=rising")
     plot = page.evaluate("document.querySelector('.chart rect').getBoundingClientRect()")

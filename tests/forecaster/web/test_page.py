@@ -85,6 +85,7 @@ def test_a_job_that_overruns_is_not_said_to_ease():
     text = text_of(page_of(history(np.r_[load[:-6], [9] * 6], cpus=2), predictor="auto"))
     assert "Not routine Since 23:00 UTC with no end in sight" in text.replace("Dec 31 ", "")
     assert "ease in about" not in text
+    assert "Not unusual" not in text
 
 
 def test_a_fleet_with_nothing_to_go_on_is_not_called_safe():
