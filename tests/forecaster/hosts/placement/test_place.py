@@ -172,6 +172,12 @@ def test_best_prints_nothing_once_every_host_is_down_or_its_memory_is_reserved(s
     assert "36 GiB" in table
 
 
+def test_the_page_of_a_host_that_is_down_says_so(serve):
+    url = serve(host("a", 0, reach="failing"), host("b", 0, reach="silent"), host("c", 0))
+    pages = [requests.get(url, {"instance": name}).text for name in "abc"]
+    assert ["Down: Prometheus gets no answer" in page for page in pages] == [True, True, False]
+
+
 def test_a_replica_that_has_not_yet_heard_does_not_bring_back_a_host_that_is_down(serve):
     behind = serve(host("a", 0), host("b", 3), may_reserve=True)
     ahead = serve(host("a", 0, reach="failing"), host("b", 3), may_reserve=True)
