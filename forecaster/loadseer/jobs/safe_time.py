@@ -28,6 +28,13 @@ PER_WASTE = 2  # times the limit, for each usual job's worth of CPUs
 BURST = 400  # unfinished jobs of the user's that double the price, since they may all be killed
 CAUTIONS = 2 ** (np.arange(16) / 2)  # what the price is multiplied by; kills choose among them
 
+HELD_UP = {
+    "timeout": "the last like job timed out, which does not show how much more it needs.",
+    "fewer_cpus": "like jobs had more CPUs, so this one may take longer in proportion.",
+    "blinks": "like jobs ran longer before the last ones, which were so quick that they may have "
+    "crashed.",
+}
+
 
 def new_caution() -> Feedback:
     """Chooses among the CAUTIONS."""
@@ -63,6 +70,7 @@ class Choices:
     successes: Ints
     proven: Bools  # enough like jobs have succeeded
     longer: Floats  # where the request looks too short, what to ask for; elsewhere 0
+    least: dict[str, Floats]  # by cause, as in HELD_UP
 
     @classmethod
     def of(
@@ -89,7 +97,10 @@ class Choices:
         waiting, running, _ = history.unfinished(rows)
         price *= 1 + (waiting + running)[:, None] / BURST
         request[np.isnan(asked) & (longest == 0)] = np.nan
-        return cls(asked, request, limits, risks, price, width, like, successes, proven, longer)
+        least = verdicts.least_times(history, rows, like)
+        return cls(
+            asked, request, limits, risks, price, width, like, successes, proven, longer, least
+        )
 
     def times(self) -> Floats:
         """Jobs x CAUTIONS: the limit that saves the most for its risk."""
@@ -114,7 +125,8 @@ class Choices:
         like = self.like
         room = 1 + 1 / np.maximum(like.exists.sum(axis=1, keepdims=True), 1)
         needed = like.seconds * np.where(like.timed_out, risk.AFTER_TIMEOUT, room)
-        fits: Bools = self.limits >= needed[:, :count].max(axis=1, keepdims=True)
+        least = np.max([needed[:, :count].max(axis=1), *self.least.values()], axis=0)
+        fits: Bools = self.limits >= least[:, None]
         return fits
 
     def reason(self, seconds: float) -> str:
@@ -141,6 +153,9 @@ class Choices:
                 f"Keep the request: {count}, and it takes {ENOUGH} to advise less. "
                 "A crash or a cancellation does not show that a job is short."
             )
+        for cause, least in self.least.items():
+            if least[0] > self.limits[0].max():
+                return f"Keep the request: {HELD_UP[cause]}"
         return (
             "Keep the request: a shorter limit is not worth the risk of being killed. "
             "If the job checkpoints, a low --confidence, such as 0.8, takes more risk."

@@ -11,11 +11,13 @@ VARIED, ENOUGH_OF_REQUEST = 12, 8  # names among 40 jobs; successes that then do
 LATEST = 10  # like jobs that are looked at
 SHORTEST = 600  # seconds; a slow node or file system can cost any job some minutes
 ROOM = 1.5  # over a like job's runtime, where the request is too short for it
+BLINK = 60  # seconds; a script may hide so quick a crash by exiting with 0
 
 OF_NAME = risk.Source("verdict", ("user", "program"), 40)
 OF_USER = risk.Source("end", ("user",), 40)
 OF_REQUEST = risk.Source("verdict", ("user", "request"), LATEST)
 NAMED = risk.Source("verdict", ("user", "program", "size"), LATEST)
+OF_SIZE = risk.Source("verdict", ("user", "program", "size"), 100)
 UNNAMED = risk.Source("verdict", KIND, LATEST)
 
 
@@ -64,6 +66,21 @@ def longer_time(like: risk.Needs, their_request: Floats, request: Floats) -> Flo
     needed = np.where(like.timed_out, risk.AFTER_TIMEOUT * killed_at, ROOM * like.seconds)
     often = too_long[:, 0] | (2 * too_long.sum(axis=1) >= like.exists.sum(axis=1))
     return np.where(often & too_long.any(axis=1), rounded((needed * too_long).max(axis=1)), 0)
+
+
+def least_times(history: IndexedLog, rows: Ints, like: risk.Needs) -> dict[str, Floats]:
+    """By its cause, what a named job must be given whatever the risk network says; or 0."""
+    log, jobs = history.log, np.arange(len(rows))
+    same = risk.needs(history, OF_SIZE, rows)
+    last_real = same.seconds[jobs, (same.seconds >= BLINK).argmax(axis=1)]
+    fewer = log.cpus[like.like[:, 0]] / log.cpus[rows]
+    causes = {
+        "timeout": (like.timed_out[:, 0], np.inf),
+        "fewer_cpus": (~same.exists[:, 0] & (fewer > 1), ROOM * fewer * like.seconds[:, 0]),
+        "blinks": ((same.seconds[:, 0] < BLINK) & (last_real >= BLINK), ROOM * last_real),
+    }
+    named = log.name[rows] != ""
+    return {cause: np.where(named & holds, least, 0) for cause, (holds, least) in causes.items()}
 
 
 def rounded(seconds: Floats) -> Floats:

@@ -81,6 +81,30 @@ def test_a_longer_request_is_not_cut_back_to_a_timeout():
     assert advice(log, requested=24.0 * HOUR, confidence=0.5).time >= 8 * HOUR
 
 
+@pytest.mark.parametrize("confidence", [0.5, None])
+def test_a_job_that_the_advice_has_killed_goes_back_to_its_request(confidence):
+    log = history((30, 1200), (1, HOUR, TIMEOUT | {"requested": HOUR}))
+    answer = advice(log, requested=12.0 * HOUR, confidence=confidence)
+    assert answer.time == 12 * HOUR
+    assert "the last like job timed out" in answer.notes[-1]
+
+
+@pytest.mark.parametrize("confidence", [0.5, None])
+def test_a_job_on_fewer_cpus_than_ever_may_take_longer_in_proportion(confidence):
+    adviser = Adviser(history((30, 3 * HOUR), requested=24 * HOUR))
+    usual, half, one = (adviser.on_new("ada", cpus=n, confidence=confidence) for n in (8, 4, 1))
+    assert usual.time < 6 * HOUR < 7 * HOUR < half.time
+    assert one.time == 24 * HOUR
+    assert "like jobs had more CPUs" in one.notes[-1]
+
+
+@pytest.mark.parametrize("confidence", [0.5, None])
+@pytest.mark.parametrize("crashes", [9, 60])
+def test_crashes_that_exit_with_0_do_not_show_that_a_job_is_short(crashes, confidence):
+    log = history((10, 6 * HOUR), *[(1, 5)] * crashes)
+    assert advice(log, confidence=confidence).time > 6.5 * HOUR
+
+
 def test_no_limit_holds_for_a_job_that_timed_out():
     log = history((8, 4 * HOUR + 12, TIMEOUT), requested=4 * HOUR)
     scores = score(log, "auto", predict_all(log, "auto"))
