@@ -1,3 +1,3 @@
-# The Compose stack's sidecar. docs/configuration.md lists the other settings.
+# The Compose stack's sidecar. docs/reference/configuration.md lists the other settings.
 prometheus:
   url: http://prometheus:9090

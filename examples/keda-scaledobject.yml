@@ -1,5 +1,5 @@
 # Scales a Deployment ahead of its requests, with the series `requests` of series.yml.
-# docs/autoscaling.md explains it.
+# docs/guides/autoscaling.md explains it.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:

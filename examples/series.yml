@@ -1,4 +1,4 @@
-# For `loadseer serve --config`. docs/autoscaling.md explains each series.
+# For `loadseer serve --config`. docs/guides/autoscaling.md explains each series.
 prometheus:
   url: http://localhost:9090
 

@@ -11,8 +11,8 @@ from loadseer.web.gauges import HELP
 from loadseer.web.series_gauges import SERIES_HELP
 from tests.programs import ROOT
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-KEY_PAGES = ("configuration.md", "series.md", "security.md")
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+KEY_PAGES = ("reference/configuration.md", "guides/series.md", "guides/security.md")
 
 
 def read(name):
@@ -24,7 +24,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -34,7 +34,9 @@ def test_links_lead_somewhere(page):
 
 def test_every_metric_is_described():
     assert [
-        name for name in HELP | SERIES_HELP if f"`{PREFIX}{name}`" not in read("metrics.md")
+        name
+        for name in HELP | SERIES_HELP
+        if f"`{PREFIX}{name}`" not in read("reference/metrics.md")
     ] == []
 
 
@@ -46,7 +48,9 @@ def test_every_config_key_is_described():
 
 def test_the_config_examples_are_valid():
     examples = re.findall(
-        r"```yaml\n(.*?)```", read("configuration.md") + read("series.md"), re.DOTALL
+        r"```yaml\n(.*?)```",
+        read("reference/configuration.md") + read("guides/series.md"),
+        re.DOTALL,
     )
     assert examples
     for example in examples:

@@ -19,7 +19,7 @@ PARTS |= {"series": series_tables, "disks": disk_table}
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("parts", type=click.Choice(list(PARTS)), nargs=-1)
 def main(data: Path, parts: tuple[str, ...]) -> None:
-    """Print the tables of docs/accuracy.md. DATA is the folder that holds load/ and series/."""
+    """Print the tables of docs/evidence/accuracy.md. DATA holds load/ and series/."""
     threadpool_limits(1)
     for part in parts or PARTS:
         PARTS[part](data / ("series" if part in ("series", "disks") else "load"))

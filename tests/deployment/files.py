@@ -22,8 +22,8 @@ def read_yaml(path):
 
 
 def guide_example(start):
-    """The YAML example in docs/deployment.md that begins so."""
-    guide = (ROOT / "docs/deployment.md").read_text()
+    """The YAML example in docs/guides/deployment.md that begins so."""
+    guide = (ROOT / "docs/guides/deployment.md").read_text()
     return yaml.safe_load(re.search(rf"```yaml\n({start}.*?)```", guide, re.S)[1])
 
 

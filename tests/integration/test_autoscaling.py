@@ -22,7 +22,9 @@ SHOP = {"namespace": "shop"}
 SCALED_OBJECT = yaml.safe_load((ROOT / "examples/keda-scaledobject.yml").read_text())
 (TRIGGER,) = SCALED_OBJECT["spec"]["triggers"]
 QUERY = TRIGGER["metadata"]["query"]
-(CPU_QUERY,) = re.findall(r"```promql\n(.*?)```", (ROOT / "docs/autoscaling.md").read_text(), re.S)
+(CPU_QUERY,) = re.findall(
+    r"```promql\n(.*?)```", (ROOT / "docs/guides/autoscaling.md").read_text(), re.S
+)
 
 # Each is written into history an hour apart: the replicas' peaks and validity, and the answer.
 FORECASTS = {

@@ -1,4 +1,4 @@
-"""Train the curve model. docs/curve-model.md says how the commands fit together."""
+"""Train the curve model. docs/how-it-works/curve-model.md says how the commands fit together."""
 
 import zlib
 from collections.abc import Callable

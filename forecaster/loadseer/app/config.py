@@ -1,4 +1,4 @@
-"""Every setting, with its default. docs/configuration.md describes them."""
+"""Every setting, with its default. docs/reference/configuration.md describes them."""
 
 import math
 from typing import Annotated, Self

@@ -26,7 +26,7 @@ FLAGS: Mapping[str, tuple[str, ...]] = {
 }
 _SIGV4 = (
     "loadseer does not sign requests for AWS; run aws-sigv4-proxy beside it, "
-    "and give the proxy's URL, as docs/security.md shows"
+    "and give the proxy's URL, as docs/guides/security.md shows"
 )
 _PLAIN_WORDS = {
     "tuple_type": "write a list, such as [a, b]",
@@ -79,6 +79,6 @@ def _explain(error: ErrorDetails) -> tuple[tuple[str | int, ...], str]:
         close = close or difflib.get_close_matches(str(location[-1]), keys, n=1, cutoff=0.75)
         cure = f"did you mean {close[0]!r}?" if close else "check its spelling and its indent"
         if location[0] == "prometheus" and not close:  # it may be one of Prometheus's own
-            cure = "it is misspelt, or not supported: docs/security.md lists those that are"
+            cure = "it is misspelt, or not supported: docs/guides/security.md lists those that are"
         problem = _SIGV4 if location == ("prometheus", "sigv4") else f"unknown key; {cure}"
     return location, problem

@@ -1,1 +1,1 @@
-"""How long batch jobs will run. See docs/jobs.md."""
+"""How long batch jobs will run. See docs/guides/jobs.md."""

@@ -29,7 +29,7 @@ def test_the_80_percent_band_holds_about_four_values_in_five(kind, least):
     values = 200 + (noise if kind == "noise" else noise.cumsum(axis=1))
     forecast, following = Auto()(past(*values[:, :-12], capacity=DAY), 12), values[:, -12:]
     held = (forecast.lower <= following) & (following <= forecast.upper)
-    assert least < held.mean() < 0.84  # docs/accuracy.md lists the walk as a weakness
+    assert least < held.mean() < 0.84  # docs/evidence/accuracy.md lists the walk as a weakness
 
 
 @pytest.mark.parametrize(("beyond", "reach"), [(0, 1), (1, 1), (2, 1.2214), (4, 1.8221)])

@@ -217,5 +217,5 @@ def test_refusals(arguments, message):
 
 
 def test_the_manual_gives_the_command_that_made_the_fixture():
-    assert COMMAND in (FIXTURES.parents[2] / "docs/jobs.md").read_text()
+    assert COMMAND in (FIXTURES.parents[2] / "docs/guides/jobs.md").read_text()
     assert SACCT.read_text().startswith(FIELDS.replace(",", "|"))

@@ -1,4 +1,4 @@
-"""A small neural forecaster that sees only a series' own curve. See docs/curve-model.md."""
+"""A small network that sees only a series' own curve. See docs/how-it-works/curve-model.md."""
 
 from loadseer.models.curve.predictor import curve
 

@@ -1,4 +1,4 @@
-"""The task-aware half of `auto`: when tasks end, and what follows. See docs/task-model.md."""
+"""When tasks end, and what follows them. See docs/how-it-works/task-model.md."""
 
 from loadseer.models.tasks.forecast import task_model
 from loadseer.models.tasks.remaining import TimeLeft, time_left
