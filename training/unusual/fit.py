@@ -36,7 +36,7 @@ def fit(bags: Sequence[Bag], updates: int = UPDATES) -> Weights:
         torch.autograd.backward(nn.functional.binary_cross_entropy_with_logits(highest, labels))
         optimizer.step()
     with torch.no_grad():
-        hidden.bias -= hidden.weight @ centre
-        out.weight /= MEMBERS
-        out.bias -= CUT
+        hidden.bias.sub_(hidden.weight @ centre)
+        out.weight.div_(MEMBERS)
+        out.bias.sub_(CUT)
     return of_layers([("hidden", hidden), ("out", out)])

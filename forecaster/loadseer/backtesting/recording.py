@@ -16,7 +16,7 @@ from loadseer.hosts.host import LOAD, HostHistory, past_of
 from loadseer.hosts.routine import Routine, routine_of
 from loadseer.hosts.settings import FleetRules
 from loadseer.hosts.trace import Trace
-from loadseer.hosts.usual import LOAD_CONCERN
+from loadseer.hosts.usual import concern_in_a_trace
 from loadseer.queries.forecaster import labelled_series
 from loadseer.queries.settings import DIRECTIONS, Direction, Reduce
 from loadseer.queries.trace import QueryTrace
@@ -247,7 +247,8 @@ class HostRecording(Recording):
 
     def unusual_scores(self, place: int) -> Iterator[tuple[int, float]]:
         history = self.trace.hosts[place]
-        return replayed_scores(history.load, self.grid, LOAD_CONCERN, history.ignored)
+        concern = concern_in_a_trace(history, self.grid.step)
+        return replayed_scores(history.load, self.grid, concern, history.ignored)
 
     def caveats(self, predictors: Sequence[str]) -> list[str]:
         def on(count: int) -> str:

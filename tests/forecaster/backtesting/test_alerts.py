@@ -213,6 +213,16 @@ def test_unusual_has_a_score_for_each_step_in_both_directions(tmp_path, flags):
     assert min(found[39], found[9]) > 1 > found[60]
 
 
+def test_unusual_judges_small_numbers_that_follow_the_day_but_not_an_idle_host(tmp_path):
+    noise = np.random.default_rng(0).random(288) / 10
+    rate, idle = 2 + np.sin(np.arange(288) * np.pi / 12) + noise, 0.02 + noise / 5
+    rate[-10], idle[-10] = 9, 0.3
+    trace = write_trace(tmp_path / "t.csv", {"small": rate / 1000, "idle": idle}, step=3600)
+    backtest(trace, "--predictor=last", "--every=1d", "--unusual", tmp_path / "u.csv")
+    _, *rows = csv.reader((tmp_path / "u.csv").read_text().splitlines())
+    assert {host for host, _, score in rows if float(score) > 1} == {"small"}
+
+
 def test_unusual_names_a_host_that_is_too_new_for_a_score(tmp_path):
     loads = {"old": np.ones(5 * 24), "new": np.repeat([np.nan, 1], [3 * 24, 2 * 24])}
     trace = write_trace(tmp_path / "t.csv", loads, step=3600)
