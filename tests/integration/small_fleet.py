@@ -33,12 +33,12 @@ def host(instance, load, memory_used, end, **labels):
     lines = node_exporter(instance, load, end, **labels)
     lines += memory(instance, memory_used, end, **labels)
     labels = {"instance": instance, "job": "node", **labels}
-    busy = np.minimum(load, CPUS)
-    lines += counter("node_schedstat_running_seconds_total", labels, busy, end)
-    lines += counter("node_schedstat_waiting_seconds_total", labels, load - busy, end)
+    busy = np.minimum(load / CPUS, 1)
     for cpu in range(CPUS):
-        idle = {**labels, "cpu": str(cpu), "mode": "idle"}
-        lines += counter("node_cpu_seconds_total", idle, 1 - busy / CPUS, end)
+        own = {**labels, "cpu": str(cpu)}
+        lines += counter("node_schedstat_running_seconds_total", own, busy, end)
+        lines += counter("node_schedstat_waiting_seconds_total", own, load / CPUS - busy, end)
+        lines += counter("node_cpu_seconds_total", {**own, "mode": "idle"}, 1 - busy[-DAY:], end)
     return lines
 
 
