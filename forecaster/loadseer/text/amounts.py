@@ -19,7 +19,7 @@ _UNIT_SECONDS = {
 }
 _NUMBER = r"(?:[0-9]{1,18}(?:\.[0-9]{1,18})?|\.[0-9]{1,18})"
 _PART = rf"({_NUMBER})\s*([a-z]+)(?:,?\s+(?:and\s+)?)?"
-_CLOCK = r"(?:([0-9]{1,4})-)?([0-9]{1,5}):([0-5][0-9]):([0-5][0-9])"
+_CLOCK = r"(?:([0-9]{1,4})-)?([0-9]{1,5})(?::([0-5][0-9]))?(?::([0-5][0-9]))?"
 _PREFIXES = "kmgtp"
 MEBIBYTE = 2**20
 
@@ -31,7 +31,9 @@ def read_seconds(text: str) -> float:
     [5400.0, 5400.0, 5400.0, 5400.0, nan]
     """
     text = text.strip().lower()
-    if clock := re.fullmatch(_CLOCK, text):
+    clock = re.fullmatch(_CLOCK, text)
+    # Without days or seconds, 1:30 is 90 seconds to Slurm and 90 minutes to most people.
+    if clock and (clock[1] or clock[4]):
         days, hours, minutes, seconds = map(float, clock.groups("0"))
         return days * _DAY + hours * 3600 + minutes * 60 + seconds
     if len(text) > 100 or not re.fullmatch(f"(?:{_PART})+", text):

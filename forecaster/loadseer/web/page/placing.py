@@ -15,6 +15,7 @@ from loadseer_common.web import pairs_of
 
 MOST_CHOICES = 20
 DEFAULTS = {"cpus": "4", "duration": "1h", "memory": "", "user": "", "labels": "", "exclude": ""}
+_LABEL = re.compile(r'[\w./-]+|"[^"]+"')  # Prometheus 3 allows any name, and PromQL quotes it
 
 
 def answer(
@@ -76,8 +77,8 @@ def _labels(text: str) -> Iterator[tuple[str, str]]:
     for pair in filter(str.strip, re.findall(r'(?:"[^"]*"|[^,])+', text)):
         name, equals, value = map(str.strip, pair.partition("="))
         is_plain = "=" not in value and not value.startswith("~")
-        if not (name.isidentifier() and equals and (is_plain or re.fullmatch('"[^"]*"', value))):
+        if not (_LABEL.fullmatch(name) and equals and (is_plain or re.fullmatch('"[^"]*"', value))):
             raise UserError(
                 f"labels: cannot read {pair.strip()!r}; write them as team=data, env=prod"
             )
-        yield LABEL_PREFIX + name, value.strip("\"'")
+        yield LABEL_PREFIX + name.strip('"'), value.strip("\"'")

@@ -239,6 +239,36 @@ def test_the_form_reads_a_time_as_people_write_it(teams, typed):
     assert form(teams, f"duration={typed}")[1].startswith("For 4 CPUs and 1 h 30 min on")
 
 
+@pytest.mark.parametrize(
+    ("typed", "seconds"), [("1-00", 86_400), ("2-12", 216_000), ("0-01:30", 5400)]
+)
+def test_a_time_may_start_with_days_as_in_slurm(teams, typed, seconds):
+    result = place("--url", teams, f"--duration={typed}", "--json")
+    assert json.loads(result.stdout)["duration_seconds"] == seconds
+    answers = [form(teams, f"duration={text}")[1] for text in (typed, f"{seconds}s")]
+    assert len({re.findall(r"finish it in about [^.]+", answer)[0] for answer in answers}) == 1
+
+
+@pytest.mark.parametrize("typed", ["90", "1:30", "1-", "1-00:75"])
+def test_a_time_whose_unit_is_in_doubt_is_refused(typed):
+    result = place("--url", free_address(), f"--duration={typed}")
+    assert f"cannot read {typed!r}" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["k8s.cluster.name", "topology.kubernetes.io/zone", "gpu-type"])
+def test_the_form_takes_the_label_names_of_prometheus_3(serve, name):
+    url = serve(host("near", 9, labels={name: "east"}), host("far", 9, labels={name: "west"}))
+    fields, answer = form(url, f"label.{name}=east")
+    assert re.findall(r"(\S+) Overloaded", answer) == ["near"]
+    assert form(url, urlencode(fields)) == (fields, answer)
+    assert form(url, f'labels="{name}"="east"')[1] == answer
+
+
+@pytest.mark.parametrize("typed", ["team!=data", "team=~data", "{team=data}", "=data"])
+def test_the_form_refuses_a_matcher_that_is_not_a_plain_pair(teams, typed):
+    assert "labels: cannot read" in form(teams, urlencode({"labels": typed}))[1]
+
+
 def test_a_label_that_no_host_has_gets_those_that_exist(teams):
     assert "team is one of: a,b, data, web" in form(teams, "labels=team=dta")[1]
     assert "the labels are: instance, team" in form(teams, "labels=tem=data")[1]
