@@ -111,7 +111,7 @@ def _share(part: int, whole: int) -> str:
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--days", type=click.IntRange(1), default=2, show_default=True)
 def main(data: Path, days: int) -> None:
-    """Print the tables of docs/alerts.md. DATA is the folder that holds load/."""
+    """Print the tables of docs/evidence/alerts.md. DATA is the folder that holds load/."""
     watchlists, errors = [], []
     for family, least in LEAST_THRESHOLD.items():
         hosts, origins = read_family(data / "load", family, days)

@@ -139,7 +139,7 @@ PARTS = {"labels": label_table, "alerts": alert_table, "events": event_table, "c
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("parts", type=click.Choice(list(PARTS)), nargs=-1)
 def main(data: Path, parts: tuple[str, ...]) -> None:
-    """Print the tables of docs/guides/unusual.md. DATA holds load/ and series/."""
+    """Print the tables of docs/evidence/unusual.md. DATA holds load/ and series/."""
     threadpool_limits(1)
     for part in parts or PARTS:
         PARTS[part](data)

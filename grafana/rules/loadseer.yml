@@ -1,5 +1,5 @@
-# loadseer's alerts, for Prometheus 2.42 or later. docs/alerts.md has the runbook and the evidence
-# for each threshold.
+# loadseer's alerts, for Prometheus 2.42 or later. docs/alerts.md has the runbook, and links to the
+# evidence for each threshold.
 #
 # `without (job, pod, ...)` drops the labels in which replicas of the sidecar differ. That leaves
 # one alert a host or series, with every label that it has of its own.

@@ -1,4 +1,4 @@
-"""The Python API. docs/guides/backtest.md describes it."""
+"""The Python API. docs/reference/python.md describes it."""
 
 import logging
 from collections.abc import Sequence
