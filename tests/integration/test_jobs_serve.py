@@ -55,7 +55,7 @@ def test_gauges_come_from_one_round_of_questions_however_often_they_are_scraped(
 
 
 def test_the_manual_lists_every_gauge():
-    manual = (ROOT / "docs/guides/slurm.md").read_text()
+    manual = (ROOT / "docs/reference/jobs.md").read_text()
     assert [name for name in JOBS_HELP if f"`{PREFIX}{name}`" not in manual] == []
 
 

@@ -1,4 +1,4 @@
-"""The CPU that a task from a new login would get. docs/guides/placement.md has the model."""
+"""The CPU that a task from a new login would get. docs/how-it-works/qos.md has the model."""
 
 import math
 import random

@@ -1,4 +1,4 @@
-"""Quality of service: the share of one CPU that a new task would get. See docs/guides/placement.md.
+"""Quality of service: the share of one CPU that a new task would get. See docs/how-it-works/qos.md.
 
 The equations of Sharma et al. are for one CPU. These are for C, and give the printed forms when C
 is 1. An unknown input gives NaN. Inputs may be arrays, the fields of `Conditions` among them.

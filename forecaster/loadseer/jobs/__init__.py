@@ -1,1 +1,1 @@
-"""How long batch jobs will run. See docs/guides/jobs.md."""
+"""How long batch jobs will run. See docs/how-it-works/jobs.md."""
