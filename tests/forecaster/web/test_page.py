@@ -151,6 +151,14 @@ def test_an_alerts_labels_find_its_host(text, found):
     assert ("(cluster=west) db7" in text_of(page)) == any("west" in name for name in found)
 
 
+@pytest.mark.parametrize(
+    "text", ["k8s.zone=east", '{"k8s.zone"="east"}', '{"k8s.zone": "east"}', "k8s.zone!=west"]
+)
+def test_a_label_name_with_dots_finds_its_host(text):
+    hosts = (history([1] * 20, zone, labels={"k8s.zone": zone}) for zone in ("east", "west"))
+    assert names_in(page_of(*hosts, query={"q": text})) == ["east"]
+
+
 def test_a_brief_overload_shows_its_peak_in_the_list_and_its_reason_on_the_page():
     load = np.tile([1.0] * 3 + [9.0] * 4 + [1.0] * (DAY - 7), 4)
     hosts = history(load, "job", cpus=2), history([1] * DAY, "calm", cpus=2)

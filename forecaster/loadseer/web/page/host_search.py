@@ -13,9 +13,10 @@ from loadseer.web.page.listing import MOST_WORDS, matches
 LONGEST = 4000  # characters
 OF_THE_ALERT = ("alertname", "alertstate", "severity", "__name__")
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+_NAME = rf"(?<![\w.]){LABEL}(?:\.\w+)*"  # OpenTelemetry's have dots, which PromQL puts in quotes
 # As in a="b", a=b, a = b and "a": "b". A quote is still open while it is being typed.
 _PAIR = re.compile(
-    rf"""(?:\b({LABEL})\s*(!?=)|"({LABEL})"\s*:)\s*(?:({_QUOTED})|["']?([^\s,}}]*))"""
+    rf"""(?:"?({_NAME})"?\s*(!?=)|"({_NAME})"\s*:)\s*(?:({_QUOTED})|["']?([^\s,}}]*))"""
 )
 _AROUND_PAIRS = re.compile(r"\b[\w:]+(?=\{)|[{},]|(?<!\S)(?:[-+]|labels:)(?!\S)")
 
