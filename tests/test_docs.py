@@ -12,7 +12,6 @@ from loadseer.web.series_gauges import SERIES_HELP
 from tests.programs import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-KEY_PAGES = ("reference/configuration.md", "guides/series.md", "guides/security.md")
 
 
 def read(name):
@@ -41,7 +40,7 @@ def test_every_metric_is_described():
 
 
 def test_every_config_key_is_described():
-    schema, manual = Config.model_json_schema(), "".join(map(read, KEY_PAGES))
+    schema, manual = Config.model_json_schema(), read("reference/configuration.md")
     keys = {key for section in [schema, *schema["$defs"].values()] for key in section["properties"]}
     assert [key for key in keys if not re.search(rf"[`.]{key}[`.]", manual)] == []
 

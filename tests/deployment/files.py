@@ -21,9 +21,9 @@ def read_yaml(path):
     return yaml.safe_load(path.read_text())
 
 
-def guide_example(start):
-    """The YAML example in docs/guides/deployment.md that begins so."""
-    guide = (ROOT / "docs/guides/deployment.md").read_text()
+def guide_example(name, start):
+    """The YAML example in that guide that begins so."""
+    guide = (ROOT / f"docs/guides/{name}.md").read_text()
     return yaml.safe_load(re.search(rf"```yaml\n({start}.*?)```", guide, re.S)[1])
 
 

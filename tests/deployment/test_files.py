@@ -144,7 +144,7 @@ def test_a_config_passes_its_own_tool(tool, arguments):
 
 
 def test_the_guides_routing_takes_our_alerts_and_leaves_the_others(tmp_path):
-    ours, config = read_yaml(DOCKER / "alertmanager.yml"), guide_example("route:")
+    ours, config = read_yaml(DOCKER / "alertmanager.yml"), guide_example("paging", "route:")
     config["route"]["routes"][0] |= ours["route"]
     config["receivers"] = [{"name": "your-default"}, *ours["receivers"]]
     (tmp_path / "merged.yml").write_text(yaml.safe_dump(config))

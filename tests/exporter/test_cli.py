@@ -137,6 +137,6 @@ print(*sys.modules)
 
 
 def test_every_flag_is_in_the_manual():
-    manual = (ROOT / "docs/guides/exporter.md").read_text()
+    manual = (ROOT / "docs/reference/exporter.md").read_text()
     flags = [flag for option in main.params for flag in option.secondary_opts or option.opts]
     assert not [flag for flag in flags if f"`{flag}" not in manual]

@@ -180,6 +180,6 @@ def test_elsewhere_psutil_gives_what_it_can(monkeypatch):
 
 
 def test_every_metric_is_in_the_manual():
-    manual = (ROOT / "docs/guides/exporter.md").read_text()
+    manual = (ROOT / "docs/reference/exporter.md").read_text()
     values = [str(value) for name, value in vars(names).items() if name.isupper()]
     assert not [each for each in values if each.startswith("loadseer_") and each not in manual]

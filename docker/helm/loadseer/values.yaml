@@ -1,4 +1,4 @@
-# docs/guides/deployment.md is the guide to these values.
+# docs/reference/helm.md describes these values.
 
 # There is no published image. Build docker/Dockerfile, and push it to where your nodes can pull it.
 image:

@@ -79,6 +79,6 @@ def _explain(error: ErrorDetails) -> tuple[tuple[str | int, ...], str]:
         close = close or difflib.get_close_matches(str(location[-1]), keys, n=1, cutoff=0.75)
         cure = f"did you mean {close[0]!r}?" if close else "check its spelling and its indent"
         if location[0] == "prometheus" and not close:  # it may be one of Prometheus's own
-            cure = "it is misspelt, or not supported: docs/guides/security.md lists those that are"
+            cure = "it is misspelt, or not supported: see docs/reference/configuration.md"
         problem = _SIGV4 if location == ("prometheus", "sigv4") else f"unknown key; {cure}"
     return location, problem

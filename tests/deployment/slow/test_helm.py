@@ -61,7 +61,7 @@ def values_file(folder, values):
 
 @pytest.mark.parametrize(
     "values",
-    [{}, EVERY_VALUE, guide_example("image:")],
+    [{}, EVERY_VALUE, guide_example("kubernetes", "image:")],
     ids=["defaults", "every value", "the guide's"],
 )
 def test_helm_lint_finds_nothing(values, tmp_path):
