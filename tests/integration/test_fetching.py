@@ -112,9 +112,17 @@ def test_first_forecasts_do_not_wait_for_older_history(between):
     assert_has_everything(poll(source))
 
 
+def as_victoria_metrics(cause):
+    query = "node_load1{instance=~" + json.dumps("db.example:9100|" * 99) + "}"
+    return refusal(422, "422", f"error when executing query={json.dumps(query)}: {cause}")
+
+
 @pytest.mark.parametrize(
     "answer",
     [
+        as_victoria_metrics("too many points for the given step=300000"),
+        as_victoria_metrics("cannot select more than -search.maxSamplesPerQuery=500 samples"),
+        as_victoria_metrics("not enough memory for processing 1698176844 data points"),
         refusal(400, "bad_data", "exceeded maximum resolution of 11,000 points per timeseries"),
         refusal(422, "execution", "the query time range exceeds the limit (32d)"),
         refusal(503, "timeout", "query timed out in expression evaluation"),
@@ -129,6 +137,19 @@ def test_a_request_past_a_limit_is_split(between, answer):
 
     between.spoil = cap
     assert_has_everything(poll(source_at(between.url, history="4d")), 4 * DAY)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        as_victoria_metrics("duplicate time series on the right side"),
+        refusal(422, "execution", 'duplicate series: [{__name__="kube_resource_limits"}]'),
+    ],
+)
+def test_a_faulty_query_is_not_taken_for_a_large_one_and_its_fault_is_shown(between, answer):
+    between.spoil = lambda *_: answer
+    with pytest.raises(client.QueryError, match="duplicate"):
+        Client(config(prometheus={"url": between.url}).prometheus).instant("up", NOW)
 
 
 def test_a_list_of_series_past_a_limit_is_split(between):

@@ -222,11 +222,8 @@ class Client:
             if status == 429 or status >= 500:
                 return PrometheusError(f"{said}; it may be starting, stopping or overloaded")
             return self._not_prometheus()
-        kind, problem, too_big = (
-            refusal.kind,
-            refusal.text[:300],
-            refusal.is_of_size or status == 413,
-        )
+        kind, problem = refusal.kind, refusal.cause[:300]
+        too_big = refusal.is_of_size or status == 413
         if refusal.is_plain and not (too_big or self._has_answered or "parse error" in problem):
             return self._not_prometheus()
         # Without its list of hosts, the same fault reads the same each time.

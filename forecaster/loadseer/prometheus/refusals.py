@@ -4,9 +4,15 @@ import re
 from typing import Any, NamedTuple
 
 LONGEST_TEXT = 4000  # bytes that are looked at
+LONGEST_CAUSE = 1000  # characters; each layer of a cluster puts its own words first
 
 # Back ends word their limits in many ways, and give them the status of any bad query.
-_LIMIT_WORDS = re.compile(r"exceed|too (many|large|long|big)|limit|maximum", re.IGNORECASE)
+# Whole words, so that a metric such as kube_pod_container_resource_limits is none.
+_LIMIT_WORDS = re.compile(
+    r"exceed|too (many|large|long|big)|\blimit|\bmaximum|select more than|not enough memory",
+    re.IGNORECASE,
+)
+_REPEATED_QUERY = re.compile(r'(query=|evaluate |execute )"(?:[^"\\]|\\.)*"')
 _GOOGLES_KINDS = {
     "DEADLINE_EXCEEDED": "timeout",
     "INVALID_ARGUMENT": "bad_data",
@@ -21,8 +27,17 @@ class Refusal(NamedTuple):
     is_plain: bool = False  # it is no JSON, so any program may have sent it
 
     @property
+    def cause(self) -> str:
+        """VictoriaMetrics first repeats the query, which may list a hundred hosts.
+
+        >>> Refusal(422, 'error when executing query="up{a=`b`}": too many points').cause
+        'error when executing query=...: too many points'
+        """
+        return _REPEATED_QUERY.sub(r"\1...", self.text)[:LONGEST_CAUSE]
+
+    @property
     def is_of_size(self) -> bool:
-        if self.status in (400, 413, 422) and _LIMIT_WORDS.search(self.text[:300]):
+        if self.status in (400, 413, 422) and _LIMIT_WORDS.search(self.cause):
             return True
         return self.kind == "timeout"
 
