@@ -43,17 +43,28 @@ def _among(pick: str, *values: str) -> str:
     return "{}({})".format(pick, "\nor ".join(apart))
 
 
-def _scheduler_run_queue() -> str:
+def _held(queue: str, busy: str, share: str, load: str) -> str:
     """Threads that a CPU limit throttles count as waiting. The sidecar's bounds leave them out."""
+    by_idle_time = f"{busy} / clamp_min(1 - {share}, 0.000001)"
+    by_load = f"max({load}) and {share} <= 0.9"
+    bound = _among("max", _among("min", by_idle_time, by_load), f"clamp_min(1.1 * {busy}, 1)")
+    return _among("min", queue, bound)
+
+
+def _sampled_run_queue() -> str:
+    seconds = from_exporter("cpu_seconds_total", 'mode=~"idle|iowait"')
+    cpus, idle = f"max({from_exporter('cpus')})", f"sum(max by (mode) ({rate(seconds)}))"
+    queue = f"max({rate(from_exporter('runnable_seconds_total'))})"
+    return _held(queue, f"({cpus} - {idle})", f"(1 - {idle} / {cpus})", from_exporter("load1"))
+
+
+def _scheduler_run_queue() -> str:
     running, waiting = (
         f"max by (cpu) ({rate(from_node_exporter(f'schedstat_{state}_seconds_total'))})"
         for state in ("running", "waiting")
     )
-    busy, share = f"sum({running})", f"avg({running})"
-    by_idle_time = f"{busy} / clamp_min(1 - {share}, 0.000001)"
-    by_load = f"max({from_node_exporter('load1')}) and {share} <= 0.9"
-    bound = _among("max", _among("min", by_idle_time, by_load), f"clamp_min(1.1 * {busy}, 1)")
-    return _among("min", f"sum({running} + {waiting})", bound)
+    queue = f"sum({running} + {waiting})"
+    return _held(queue, f"sum({running})", f"avg({running})", from_node_exporter("load1"))
 
 
 def _running(name: str) -> str:
@@ -67,7 +78,7 @@ def _running(name: str) -> str:
 
 _LOAD1 = f"max({from_exporter('load1')}) or max({from_node_exporter('load1')})"
 _LOAD = _measured(_LOAD1, _now("forecast_load", PRESENT, MEDIAN))
-_RUN_QUEUE = f"max({rate(from_exporter('runnable_seconds_total'))})\nor {_scheduler_run_queue()}"
+_RUN_QUEUE = f"{_sampled_run_queue()}\nor {_scheduler_run_queue()}"
 _BUSY = 'mode!="idle"'
 _CPU_MODES = (
     f"max by (mode) ({rate(from_exporter('cpu_seconds_total', _BUSY))})\n"
@@ -149,7 +160,7 @@ _FORECASTS = [
     graph(
         "Run queue",
         "Runnable threads, on which overload is judged. It needs loadseer-exporter or "
-        "node_exporter's schedstat collector. The latter also counts threads that a CPU limit "
+        "node_exporter's schedstat collector. Both also count threads that a CPU limit "
         "holds back, so it is capped by the load and the idle time.",
         {
             "measured": _measured(_RUN_QUEUE, _now("forecast_run_queue", PRESENT, MEDIAN)),

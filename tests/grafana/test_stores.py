@@ -43,12 +43,12 @@ def task(instance, name, cpus, ago=PHASE, **labels):
     ]
 
 
-def exporter(instance, load, **labels):
+def exporter(instance, load, runnable=None, **labels):
     target = {"instance": f"{instance}:10460", **labels}
     return [
         *gauge("loadseer_load1", target, load),
         *gauge("loadseer_cpus", target, CPUS),
-        *counter("loadseer_runnable_seconds_total", target, load),
+        *counter("loadseer_runnable_seconds_total", target, runnable or load),
         *counter("loadseer_cpu_seconds_total", target | {"mode": "user"}, load),
         *counter("loadseer_user_cpu_seconds_total", target | {"user": "ada"}, load),
         *task(instance, "fit", load, **labels),
@@ -90,6 +90,9 @@ def server(tmp_path_factory):
     history += task("paired", "ended", 1, PHASE + 120)
     for name, (load, running, waiting, _) in SCHEDULED.items():
         history += sidecar(name, load) + node(name, load, running, waiting)
+        history += sidecar(f"{name}-own", load) + exporter(f"{name}-own", load, running + waiting)
+        idle = {"instance": f"{name}-own:10460", "mode": "idle"}
+        history += counter("loadseer_cpu_seconds_total", idle, CPUS - running)
     history.sort(key=lambda line: int(line.split()[-1]))
     with prometheus(tmp_path_factory.mktemp("stores"), history) as running:
         yield running
@@ -150,6 +153,7 @@ def test_series_from_either_of_two_replicas_count_as_one_scrape(server):
 
 
 @pytest.mark.parametrize("instance", SCHEDULED)
-def test_threads_that_a_cpu_limit_holds_back_are_not_in_the_run_queue(server, instance):
-    line = Replay("host", server, NOW, instance=instance).lines("Run queue")["measured"]
+@pytest.mark.parametrize("suffix", ["", "-own"], ids=["node_exporter", "loadseer"])
+def test_threads_that_a_cpu_limit_holds_back_are_not_in_the_run_queue(server, instance, suffix):
+    line = Replay("host", server, NOW, instance=instance + suffix).lines("Run queue")["measured"]
     assert line[NOW - 60] == pytest.approx(SCHEDULED[instance][-1])

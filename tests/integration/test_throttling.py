@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from loadseer_exporter import names
 from tests.builders import NOW, config, prometheus_feed
 from tests.integration.relay import relay
 from tests.programs import ROOT
@@ -27,9 +28,25 @@ def node(instance, waiting_share=1.0, has_load=True):
     return lines
 
 
+def own_exporter(instance):
+    """It finds all 32 runnable while they have quota left, and so while the CPUs are busy."""
+
+    def metric(name, values, **labels):
+        return samples(name, {"instance": instance, **labels}, values, NOW, 15)
+
+    rows = ROWS.reshape(-1, 4)
+    return [
+        *metric(names.LOAD1, rows["load1"][:, 0]),
+        *metric(names.CPUS, [4] * len(rows)),
+        *metric(names.CPU_SECONDS, rows["idle"].sum(axis=1), mode="idle"),
+        *metric(names.RUNNABLE_SECONDS, 32 * rows["running"].mean(axis=1)),
+    ]
+
+
 @pytest.fixture(scope="module", params=BACK_ENDS)
 def server(request, tmp_path_factory):
     history = [*node("limited"), *node("unloaded", has_load=False), *node("calm", 0)]
+    history += [*own_exporter("own"), *node("both"), *own_exporter("both")]
     with request.param(tmp_path_factory.mktemp("throttling"), history) as server:
         yield server
 
@@ -46,6 +63,13 @@ def test_throttled_threads_are_left_out_and_the_same_threads_without_a_limit_are
     assert len(limited) == 3
     assert all(1 < queue < 2 for queue in limited)
     assert free == pytest.approx(32, rel=0.05)
+
+
+@pytest.mark.parametrize("instance", ["own", "both"])
+def test_so_it_is_for_our_own_exporter(server, instance):
+    *limited, free = host(server.url, instance).run_queue.values
+    assert limited == pytest.approx([1.5] * 3, abs=0.5)
+    assert 27 < free < 33  # VictoriaMetrics's rate reaches one scrape further back
 
 
 def test_so_it_is_for_the_present_reading(server):

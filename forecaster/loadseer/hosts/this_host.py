@@ -23,6 +23,8 @@ from loadseer.hosts.host import (
     Host,
 )
 from loadseer.hosts.prometheus.queries import TASK_METRICS
+from loadseer.hosts.throttling import held
+from loadseer.series.arrays import Floats, ratio
 from loadseer.series.intervals import Intervals
 from loadseer.series.labelled import Grid
 from loadseer.series.task_log import SIGHTING, TaskLog, TaskSeries
@@ -223,9 +225,14 @@ def _step(samples: Sequence[_Sample], end: float, step: int) -> tuple[dict[str, 
     for (series, _), task in newest.items():
         sighting = tuple(task.get(name, math.nan) for name in SIGHTING.names or ())
         logs.append(TaskLog.of_series(series, np.array([sighting], SIGHTING)))
-    read = {
-        LOAD: [one.conditions.load1 for one in samples],
-        RUN_QUEUE: [one.run_queue for one in samples],
-    }
-    values = {name: Series.averaging(places, np.array(read[name]), NOT_NEGATIVE) for name in read}
+    loads = np.array([one.conditions.load1 for one in samples], float)
+    read = {LOAD: loads, RUN_QUEUE: _held_run_queues(samples, loads)}
+    values = {name: Series.averaging(places, read[name], NOT_NEGATIVE) for name in read}
     return values, TaskLog.merging(logs)
+
+
+def _held_run_queues(samples: Sequence[_Sample], loads: Floats) -> Floats:
+    cpus = np.array([one.scrape.value(names.CPUS) for one in samples], float)
+    running = np.maximum(cpus - np.array([one.conditions.idle_cpus for one in samples]), 0)
+    peaks = (np.fmax.reduce(one, initial=np.nan) for one in (ratio(running, cpus), loads))
+    return held(np.array([one.run_queue for one in samples]), running, *peaks)

@@ -84,6 +84,25 @@ def test_a_restart_within_a_step_adds_to_that_step(tmp_path, has_samples, mean):
     assert restarted.run(420, 600, load=0).load.values.tolist() == pytest.approx([1, mean])
 
 
+@pytest.mark.parametrize(("busy_cpus", "run_queue"), [(1, 4 / 3), (4, 8)])
+def test_threads_that_wait_beside_idle_cpus_are_left_out(monkeypatch, busy_cpus, run_queue):
+    clock = SimpleNamespace(seconds=0, monotonic=lambda: clock.seconds)
+    monkeypatch.setattr(this_host, "time", clock)
+
+    class Waiting(Host):
+        def collect(self):
+            clock.seconds += 5
+            yield from super().collect()
+            counters = Metric("counters", "", "gauge")
+            counters.add_sample(names.RUNNABLE_SECONDS, {}, 8 * clock.seconds)
+            idle = (4 - busy_cpus) * clock.seconds
+            counters.add_sample(names.CPU_SECONDS, {"mode": "idle"}, idle)
+            yield counters
+
+    history = Waiting().run(0, 600, load=8)
+    assert history.run_queue.values.tolist() == pytest.approx([run_queue] * 2)
+
+
 def test_a_renamed_host_keeps_its_history():
     host = Host()
     host.run(0, 600, load=1)

@@ -127,7 +127,7 @@ def estimated_cost(
         cpus = readings[key].get("cpus", USUAL_CPUS)
         for target in machine.targets:
             if target.source == "loadseer":
-                in_history += 3 + USUAL_TASKS * readings[key].get("watches_tasks", 0)
+                in_history += 9 + USUAL_TASKS * readings[key].get("watches_tasks", 0)
             else:
                 in_history += 1 + 5 * cpus * ("runnable" in readings[key])
                 for_qos += 4 * cpus

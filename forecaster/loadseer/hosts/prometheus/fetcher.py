@@ -13,8 +13,8 @@ from loadseer.hosts.host import LOAD, RUN_QUEUE, Conditions, HostKey
 from loadseer.hosts.prometheus.joining import Machine
 from loadseer.hosts.prometheus.queries import TASK_METRICS, ExporterQueries, queries_of
 from loadseer.hosts.prometheus.targets import Target
-from loadseer.hosts.prometheus.throttling import LEAST_WAITING, held, is_doubtful
 from loadseer.hosts.settings import HostSelection
+from loadseer.hosts.throttling import LEAST_WAITING, held, is_doubtful
 from loadseer.prometheus.client import Client, PrometheusError
 from loadseer.prometheus.decoding import Result
 from loadseer.prometheus.ranges import BoundedClient
@@ -100,9 +100,9 @@ class Fetcher:
         series: dict[HostKey, Series] = defaultdict(Series)
         for source, queries in self._queries.items():
             if name in queries:
-                per_cpu = (source, name) == ("node_exporter", RUN_QUEUE)
-                found = self._merged(queries, name, machines, ends, 3 * cpus if per_cpu else 1)
-                if per_cpu and name not in queries.overridden:
+                size = 3 * cpus if (source, name) == ("node_exporter", RUN_QUEUE) else 1
+                found = self._merged(queries, name, machines, ends, size)
+                if name == RUN_QUEUE and name not in queries.overridden:
                     found |= self._held_run_queues(queries, found, machines, ends, cpus)
                 for key, newer in found.items():
                     series[key] = series[key].merged(newer)
@@ -142,9 +142,10 @@ class Fetcher:
             return {key: found[key].window(queues[key].first, queues[key].last) for key in keys}
 
         busy = {key for key, queue in queues.items() if (queue.values > LEAST_WAITING).any()}
-        running = ask("running", busy, cpus)
+        size = cpus if queries.source == "node_exporter" else 3
+        running = ask("running", busy, size)
         doubted = {key for key in busy if is_doubtful(queues[key].values, running[key]).any()}
-        share, load = ask("peak_busy_share", doubted, cpus), ask("peak_load", doubted, 1)
+        share, load = ask("peak_busy_share", doubted, size), ask("peak_load", doubted, 1)
         return {
             key: Series.of(
                 queues[key].first, held(queues[key].values, running[key], share[key], load[key])

@@ -14,6 +14,8 @@ LONGEST_TASK_SPACING = 300
 _RUNNING = "node_schedstat_running_seconds_total{$selector}"
 _WAITING = "node_schedstat_waiting_seconds_total{$selector}"
 _INTEGRAL = names.RUNNABLE_SECONDS + "{$selector}"
+_CPUS = names.CPUS + "{$selector}"
+_IDLE = names.CPU_SECONDS + '{mode=~"idle|iowait",$selector}'
 _MEMORY_STALL = names.PRESSURE_SECONDS + '{resource="memory",stalled="some",$selector}'
 
 # What a task's series says, by the field of a sighting that it fills.
@@ -66,10 +68,15 @@ TEMPLATES: Mapping[ExporterName, Mapping[str, str]] = {
     "loadseer": {
         "hosts": names.LOAD1 + "{$selector}",
         "nodename": names.HOST_INFO + "{$selector}",
-        "cpus": names.CPUS + "{$selector}",
+        "cpus": _CPUS,
         "load": f"avg_over_time({names.LOAD1}{{$selector}}[$window])",
         "run_queue": f"(rate({_INTEGRAL}[$rate_window]) and {_INTEGRAL} offset $step)"
         f" or avg_over_time({names.VMSTAT_R}{{$selector}}[$window])",
+        # What that is held against.
+        "running": f"clamp_min({_CPUS} - sum without (mode) (rate({_IDLE}[$rate_window])), 0)",
+        "peak_busy_share": "max_over_time("
+        f"clamp_min(1 - sum without (mode) (irate({_IDLE}[5m])) / {_CPUS}, 0)[$window:$moment])",
+        "peak_load": f"max_over_time({names.LOAD1}{{$selector}}[$window])",
         "load1": names.LOAD1 + "{$selector}",
         "runnable": names.VMSTAT_R + "{$selector}",
         "idle_cpus": _cpus_in(names.CPU_SECONDS, "idle|iowait"),

@@ -1,7 +1,7 @@
-"""Takes the threads that a CPU limit holds back out of schedstat's run queue.
+"""Takes the threads that a CPU limit holds back out of a run queue.
 
-The kernel counts them as waiting, though no CPU need be busy. The load average leaves them out
-while they are held back.
+Schedstat counts them as waiting all the time, though no CPU need be busy. Our exporter counts them
+all for the part of each period in which they share the little that they may use.
 """
 
 import numpy as np
