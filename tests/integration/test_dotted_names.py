@@ -2,21 +2,24 @@
 
 import json
 import re
+import time
 
 import numpy as np
 import pytest
 import yaml
 
-from tests.builders import DAY
+from loadseer.app.assets.tuning import EXPORTERS_OFF, OFF, tuned
+from tests.builders import DAY, config
 from tests.integration.commands import loadseer, sidecar
-from tests.programs import assert_promtool_accepts, needs_prometheus_3
+from tests.programs import ROOT, assert_promtool_accepts, needs_prometheus_3
 from tests.prometheus import node_exporter, prometheus, samples
 from tests.series_history import soon
 
 pytestmark = needs_prometheus_3
 
 STEPS = 4 * DAY
-EAST = {"k8s.cluster.name": "east"}
+EAST, WEST = ({"k8s.cluster.name": name} for name in ("east", "west"))
+OWNER = {"team.name": "data", "host.type": "m5"}
 CART, PAY = ({"service.name": name, **EAST} for name in ("cart", "pay"))
 CONFIG = {
     "selector": '"k8s.cluster.name"="east"',
@@ -32,10 +35,11 @@ CONFIG = {
 def server(tmp_path_factory):
     end = soon()
     history = [
-        *node_exporter("db", [2] * STEPS, end, cpus=2, **EAST),
+        *node_exporter("db", [2] * STEPS, end, cpus=2, **EAST, **OWNER),
+        *node_exporter("db", [5] * STEPS, end, cpus=2, **WEST),
         *samples("queue.size", CART, [5] * STEPS, end),
         *samples("queue.size", PAY, [7] * STEPS, end),
-        *samples("queue.size", {**PAY, "k8s.cluster.name": "west"}, [1] * STEPS, end),
+        *samples("queue.size", {**PAY, **WEST}, [1] * STEPS, end),
         *samples("queue.capacity", CART, [50] * STEPS, end),
         *samples("queue.capacity", PAY, [6] * STEPS, end),
         *samples("http.requests_total", CART, np.arange(STEPS), end),
@@ -73,6 +77,51 @@ def test_they_are_forecast_and_published_with_underscores(server, tmp_path):
                 assert ("service_name=pay" in page, "service_name=cart" in page) == (True, False)
 
 
+HOSTS = {
+    "identity_labels": ["k8s.cluster.name"],
+    "copy_labels": ["team.name", "host.type"],
+    "compare": [],
+    "presets": ["capacity"],
+    "groups": {"all": {"labels": {}}},
+}
+
+
+def test_they_tell_hosts_apart_and_are_copied(server, tmp_path):
+    flags = ["--prometheus", server.url, "--config", config_file(tmp_path, HOSTS)]
+    east = {"instance": "db", "host_k8s_cluster_name": "east", "team_name": "data"}
+    east |= {"host_type": "m5"}
+    west = {"instance": "db", "host_k8s_cluster_name": "west"}
+    with sidecar("serve", *flags, "--state-dir", tmp_path) as serve:
+        serve.scrape_with("loadseer_series_peak", **east)
+        scrape = serve.scrape_with("loadseer_forecast_load", **east)
+        assert_promtool_accepts(scrape.text)
+        for labels, load in ((east, 2), (west, 5)):
+            now = scrape.value("loadseer_forecast_load", **labels, horizon="0m", bound="median")
+            assert now == load
+            # An alert's link has every label that starts with host_.
+            link = {name: value for name, value in labels.items() if name != "team_name"}
+            assert serve.get("/api/v1/forecast", **link).json()["data"]["labels"] == labels
+            assert serve.get("/", **link).ok
+
+
+def test_rules_that_are_tuned_by_them_pick_the_right_host(tmp_path):
+    overrides = [{"match": '"team.name"="data"', "alerts": False}]
+    settings = config(**HOSTS, overload={"overrides": overrides})
+    rules = yaml.safe_load(tuned((ROOT / "grafana/rules/loadseer.yml").read_text(), settings))
+    queries = {
+        one.get("record"): one["expr"] for group in rules["groups"] for one in group["rules"]
+    }
+    history, end = [], int(time.time())
+    for cluster, team in (("east", "data"), ("west", "web")):
+        host = {"instance": "db", "host_k8s_cluster_name": cluster, "team_name": team}
+        history += samples("loadseer_forecast_data_timestamp_seconds", host, [1], end)
+        history += samples("loadseer_forecast_info", host | {"exporter_instance": "a"}, [1], end)
+        history += samples("up", {"instance": "a", "k8s.cluster.name": cluster}, [1], end)
+    with prometheus(tmp_path, history) as server:
+        found = server.query(queries[EXPORTERS_OFF].replace(OFF, f"({queries[OFF]})"))
+    assert found == [({"instance": "a", **EAST}, 0)]
+
+
 def test_the_cures_that_check_gives_are_valid_promql(server, tmp_path):
     series = {
         "counter": {"query": '{"http.requests_total"}'},
@@ -80,8 +129,8 @@ def test_the_cures_that_check_gives_are_valid_promql(server, tmp_path):
         "churn": {"query": '{"pod.memory"}'},
         "limited": {"query": '{"queue.size"}', "above": '{"shard.capacity"}'},
     }
-    config = config_file(tmp_path, {"source": "none", "series": series})
-    said = loadseer("check", "--prometheus", server.url, "--config", config).stdout
+    path = config_file(tmp_path, {"source": "none", "series": series})
+    said = loadseer("check", "--prometheus", server.url, "--config", path).stdout
     (rate,) = re.findall(r"forecast (rate.*) instead", said)
     assert server.query(rate.replace("$rate_window", "1h"))
     cures = re.findall(r"`(\w+ without \(.+?\))`", said)

@@ -27,7 +27,7 @@ from loadseer.queries.settings import SeriesName, SeriesSettings
 from loadseer.series.calendar import Calendar
 from loadseer.series.labelled import MAX_CAPACITY, MAX_STEP, MAX_STEPS_AHEAD, Grid
 from loadseer.text.prose import format_duration
-from loadseer.text.settings import Duration, LabelName, Section
+from loadseer.text.settings import Duration, LabelNames, Section, classic
 from loadseer.web.exposition import PREFIX
 from loadseer.web.gauges import FOR_ALERTS, PER_HOST
 from loadseer.web.snapshot import Display
@@ -53,10 +53,11 @@ def _known_predictor(name: str) -> str:
     return name
 
 
-def _copyable(label: str) -> str:
-    if label in OWN_LABELS:
-        raise ValueError(f"forecasts have a label {label!r} of their own; leave it out")
-    return label
+def _copyable(labels: tuple[str, ...]) -> tuple[str, ...]:
+    for label in map(classic, labels):
+        if label in OWN_LABELS:
+            raise ValueError(f"forecasts have a label {label!r} of their own; leave it out")
+    return labels
 
 
 def _host_gauge(name: str) -> str:
@@ -87,7 +88,7 @@ class Config(HostSelection, FleetRules):
     """Only the commands and the service see it whole. Each part is handed what it uses."""
 
     prometheus: Connection = Connection()
-    copy_labels: tuple[Annotated[LabelName, AfterValidator(_copyable)], ...] = COPIED_LABELS
+    copy_labels: Annotated[LabelNames, AfterValidator(_copyable)] = COPIED_LABELS
     step: Duration = 300
     horizon: Duration | None = None
     history: Duration | None = None

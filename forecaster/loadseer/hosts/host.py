@@ -11,6 +11,7 @@ from loadseer.series.labelled import Grid, LabelledSeries, SeriesKey
 from loadseer.series.past import Past
 from loadseer.series.tasks import Tasks
 from loadseer.series.values import NOT_NEGATIVE, Series
+from loadseer.text.settings import classic
 
 # The series that every host has. Neither can be negative, and overload is their limit above.
 BUILT_IN = LOAD, RUN_QUEUE = "load", "run_queue"
@@ -20,6 +21,15 @@ HostKey = tuple[str, Identity]
 Reach = Literal["answering", "failing", "silent"]
 USER_WINDOW = 300  # seconds over which a user's CPUs are a mean
 LEAST_USER_CPUS = 0.005
+
+
+def host_label(identity_label: str) -> str:
+    """Its name on our gauges, because Thanos overwrites a label that is also an external one.
+
+    >>> host_label("cluster"), host_label("k8s.cluster.name")
+    ('host_cluster', 'host_k8s_cluster_name')
+    """
+    return f"host_{classic(identity_label)}"
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,26 @@ class Host:
         """
         identity = ", ".join(f"{label}={value}" for label, value in self.identity)
         return f"{self.instance} ({identity})" if identity else self.instance
+
+    @property
+    def published_identity(self) -> dict[str, str]:
+        return {host_label(name): value for name, value in self.identity}
+
+    def label(self, name: str) -> str:
+        """By its name in Prometheus, or by the one that we publish.
+
+        >>> host = Host("db", (("a.b", "east"),), {"a.b": "east", "host.type": "m5"})
+        >>> [host.label(name) for name in ("a.b", "host_a_b", "host_type", "team")]
+        ['east', 'east', 'm5', '']
+        """
+        if name == "instance":
+            return self.instance
+        if name.startswith("host_") and name in (identity := self.published_identity):
+            return identity[name]
+        if name in self.labels:
+            return self.labels[name]
+        copied = (value for label, value in self.labels.items() if classic(label) == name)
+        return next(copied, self.nodename if name == "nodename" else "")
 
     def has_labels(self, wanted: Mapping[str, str]) -> bool:
         labels = {"nodename": self.nodename, **self.labels, "instance": self.instance}

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_
 
 from loadseer.hosts.host import LOAD, RUN_QUEUE, Host, HostHistory, HostKey
 from loadseer.prometheus.promql import Matcher, Matchers, SharedMatchers, parsed
-from loadseer.text.settings import Duration, LabelName, Section
+from loadseer.text.settings import Duration, LabelNames, Section, classic
 from loadseer_common.durations import parse_duration
 
 ExporterName = Literal["node_exporter", "loadseer"]
@@ -58,8 +58,10 @@ class OwnQueries(Section):
 
 def labels_of(host: Host) -> dict[str, str]:
     """Those that it has in Prometheus, and those that its forecasts and alerts have."""
-    identity = {prefix + name: value for name, value in host.identity for prefix in ("", "host_")}
-    return {"nodename": host.nodename, **identity, **host.labels, "instance": host.instance}
+    own = {**dict(host.identity), **host.labels}
+    copied = {classic(name): value for name, value in own.items() if "." in name}
+    published = {"nodename": host.nodename, **copied, **host.published_identity}
+    return {**published, **own, "instance": host.instance}
 
 
 class Override(Section):
@@ -156,7 +158,7 @@ class HostSelection(Section):
     selector: Matchers = ""
     selectors: Selectors = Selectors()
     queries: OwnQueries = OwnQueries()
-    identity_labels: tuple[LabelName, ...] = ("cluster",)
+    identity_labels: LabelNames = ("cluster",)
 
     def key_of(self, labels: Mapping[str, str]) -> HostKey:
         identity = ((name, labels[name]) for name in sorted(self.identity_labels) if name in labels)

@@ -139,10 +139,10 @@ class Definition:
         """As they are published, without `series`."""
         if not self.preset:
             return exported(found)
-        instance, identity = self.selection.key_of(found)
+        host = Host(*self.selection.key_of(found))
         kept = (*self.copy_labels, *self.preset.parts, *self.preset.details)
         own = exported({name: found[name] for name in kept if name in found})
-        return {"instance": instance, **own, **{f"host_{name}": value for name, value in identity}}
+        return {"instance": host.instance, **own, **host.published_identity}
 
     def fixed_limit(self, direction: Direction, found: Labels) -> float:
         """NaN where there is none, or it is a query."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated
 
@@ -39,9 +40,21 @@ def whole_seconds(text: object) -> int:
 
 
 def _label_name(text: str) -> str:
-    if not re.fullmatch(LABEL, text) or text.startswith("__"):
-        raise ValueError(f"{text!r} is not a label name; use letters, digits and underscores")
+    if not re.fullmatch(rf"{LABEL}(\.\w+)*", text, re.ASCII) or classic(text).startswith("__"):
+        raise ValueError(f"{text!r} is not a label name; use letters, digits, underscores and dots")
     return text
+
+
+def classic(label: str) -> str:
+    """The name as we publish it, so that Prometheus 2 can scrape it too."""
+    return label.replace(".", "_")
+
+
+def _distinct(labels: tuple[str, ...]) -> tuple[str, ...]:
+    for one, other in combinations(sorted(set(labels)), 2):
+        if classic(one) == classic(other):
+            raise ValueError(f"{one!r} and {other!r} would be published as one label; keep one")
+    return labels
 
 
 def _readable(path: Path, info: ValidationInfo) -> Path:
@@ -54,3 +67,4 @@ def _readable(path: Path, info: ValidationInfo) -> Path:
 File = Annotated[Path, AfterValidator(_readable)]
 Duration = Annotated[int, BeforeValidator(whole_seconds)]
 LabelName = Annotated[str, AfterValidator(_label_name)]
+LabelNames = Annotated[tuple[LabelName, ...], AfterValidator(_distinct)]

@@ -34,16 +34,13 @@ def _envelope(code: int, /, **fields: object) -> Response:
 
 
 def find_hosts(hosts: Sequence[HostOutlook], query: Mapping[str, str]) -> list[HostOutlook]:
-    """Those that match `instance` and any `host_*` identity labels in a URL's query."""
+    """Those that match `instance` and any `host_*` labels in a URL's query."""
     wanted = {name: value for name, value in query.items() if name.startswith("host_")}
     return [
         outlook
         for outlook in hosts
         if query.get("instance", outlook.history.host.instance) == outlook.history.host.instance
-        and all(
-            dict(outlook.history.host.identity).get(name.removeprefix("host_"), "") == value
-            for name, value in wanted.items()
-        )
+        and all(outlook.history.host.label(name) == value for name, value in wanted.items())
     ]
 
 

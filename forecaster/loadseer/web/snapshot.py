@@ -4,11 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from loadseer.hosts.host import Host
+from loadseer.hosts.host import Host, host_label
 from loadseer.hosts.outlook import FleetOutlook, HostOutlook
 from loadseer.queries.outlook import QueryOutlook
 from loadseer.series.labelled import Grid
 from loadseer.text.prose import horizon_label
+from loadseer.text.settings import classic
 from loadseer_common.web_body import Chunk, SharedBody
 
 
@@ -30,15 +31,13 @@ class Display:
         return list(map(horizon_label, range(0, self.grid.horizon + 1, self.grid.step)))
 
     def host_labels(self, host: Host) -> dict[str, str]:
-        copied = {name: host.labels[name] for name in self.copy_labels if name in host.labels}
-        # Under another name, because Thanos overwrites a label that is also an external one.
-        identity = {f"host_{name}": value for name, value in host.identity}
-        return {"instance": host.instance, **copied, **identity}
+        copied = {classic(one): host.labels[one] for one in self.copy_labels if one in host.labels}
+        return {"instance": host.instance, **copied, **host.published_identity}
 
     def selecting_labels(self, outlook: HostOutlook) -> dict[str, str]:
         """A query that finds this host and no other."""
         instance, identity = outlook.history.host.key
-        labels = {f"host_{name}": dict(identity).get(name, "") for name in self.identity_labels}
+        labels = {host_label(name): dict(identity).get(name, "") for name in self.identity_labels}
         return {"instance": instance, **labels}
 
 

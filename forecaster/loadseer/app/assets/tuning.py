@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable
 
 from loadseer.app.config import Config
+from loadseer.hosts.host import host_label
 from loadseer.hosts.settings import Overload, Override
-from loadseer.prometheus.promql import Matcher
+from loadseer.prometheus.promql import Matcher, label_list
+from loadseer.text.settings import classic
 from loadseer.web.exposition import PREFIX
 
 OFF = "instance:loadseer_alerts:off"
@@ -40,8 +42,9 @@ def _by_host(config: Config, key: str, value: Callable[[Override | Overload], in
 
 def _picked(override: Override, config: Config) -> str:
     """Only the sidecar sees the labels that forecasts do not carry, so it says who has those."""
-    identity = {name: f"host_{name}" for name in config.identity_labels}
-    carried = {name: name for name in ("instance", *config.copy_labels, *identity.values())}
+    identity = {name: host_label(name) for name in config.identity_labels}
+    carried = {name: classic(name) for name in ("instance", *config.copy_labels)}
+    carried |= {name: name for name in (*carried.values(), *identity.values())}
     carried |= identity
     if all(one.label in carried for one in override.matchers):
         matchers = (one._replace(label=carried[one.label]) for one in override.matchers)
@@ -59,10 +62,10 @@ def _exporters(config: Config) -> str:
     """A host that is down is soon forgotten by the sidecar, so the rule remembers it."""
     found = f"{PREFIX}forecast_info{{exporter_instance!=''}}"
     found += f" and ignoring (predictor, state, overload_signal, nodename, exporter_instance) {OFF}"
-    names = {"instance": "exporter_instance"} | {n: f"host_{n}" for n in config.identity_labels}
+    names = {"instance": "exporter_instance"} | {n: host_label(n) for n in config.identity_labels}
     for name, source in names.items():
         found = f'label_replace({found}, "{name}", "$1", "{source}", "(.*)")'
     return (
-        f"0 * up and on ({', '.join(names)}) {found}\n"
+        f"0 * up and on ({label_list(names)}) {found}\n"
         f"or up == 0 and last_over_time({EXPORTERS_OFF}[1h])"
     )

@@ -11,7 +11,7 @@ import yaml
 from loadseer.backtesting.alerts.tally import AlarmScores
 from loadseer.backtesting.alerts.watching import Terms, Track, Watchlist
 from loadseer.backtesting.recording import HostRecording, QueryRecording, higher_thresholds
-from loadseer.hosts.host import Host
+from loadseer.hosts.host import Host, host_label
 from loadseer.prometheus.promql import Matcher
 from loadseer.queries.settings import DIRECTIONS
 from loadseer.text.prose import format_duration
@@ -170,7 +170,7 @@ def _matchers(recording: HostRecording, host: Host) -> str:
     """An identity label that it lacks must be empty, or its namesakes would match too."""
     namesakes = (one.host for one in recording.trace.hosts if one.host.instance == host.instance)
     identity = {label: "" for one in namesakes for label, _ in one.identity} | dict(host.identity)
-    labels = {"instance": host.instance} | {f"host_{k}": value for k, value in identity.items()}
+    labels = {"instance": host.instance} | {host_label(k): value for k, value in identity.items()}
     return ",".join(str(Matcher(label, "=", value)) for label, value in labels.items())
 
 

@@ -17,7 +17,7 @@ ANY_DOMAIN = ".*"
 def allowed(hosts: Sequence[HostOutlook], job: JobRequest) -> Sequence[HostOutlook]:
     if job.labels:
         wanted = job.labels.items()
-        hosts = [one for one in hosts if all(_value(one.history.host, k) == v for k, v in wanted)]
+        hosts = [one for one in hosts if all(one.history.host.label(k) == v for k, v in wanted)]
     if excluded := set().union(*map(_meant_by, job.excluded)):
         hosts = [one for one in hosts if excluded.isdisjoint(_names(one.history.host))]
     return hosts
@@ -26,8 +26,8 @@ def allowed(hosts: Sequence[HostOutlook], job: JobRequest) -> Sequence[HostOutlo
 def hints(outlooks: Sequence[HostOutlook], job: JobRequest) -> Iterator[str]:
     hosts = [one.history.host for one in outlooks]
     for name, wanted in job.labels.items() if hosts else ():
-        if all(_value(host, name) != wanted for host in hosts):
-            if values := {_value(host, name) for host in hosts} - {""}:
+        if all(host.label(name) != wanted for host in hosts):
+            if values := {host.label(name) for host in hosts} - {""}:
                 yield f"no host has {name}={wanted}; {name} is one of: {_listed(values)}"
             else:
                 known = {"instance"}.union(*(host.labels for host in hosts))
@@ -36,16 +36,6 @@ def hints(outlooks: Sequence[HostOutlook], job: JobRequest) -> Iterator[str]:
     for pattern in job.excluded:
         if names.isdisjoint(_meant_by(pattern)):
             yield f"there is no host {pattern} to exclude"
-
-
-def _value(host: Host, label: str) -> str:
-    """By its name in Prometheus, or by the one that we publish."""
-    if label == "instance":
-        return host.instance
-    for name, value in host.identity:
-        if label == f"host_{name}":
-            return value
-    return host.labels.get(label, host.nodename if label == "nodename" else "")
 
 
 def _names(host: Host) -> set[str]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from loadseer.drawing.result_chart import drawn_reduce, result_chart, what_is_drawn
+from loadseer.hosts.host import host_label
 from loadseer.queries.outlook import Crossing, Projection, needed_for_a_record, needed_for_a_score
 from loadseer.queries.settings import DIRECTIONS
 from loadseer.web.json_api import find_hosts
@@ -53,6 +54,6 @@ def _earliest(crossing: Crossing, projection: Projection | None) -> float:
 def _host_query(snapshot: Snapshot, entry: Entry) -> dict[str, str] | None:
     if not entry.definition.preset:
         return None
-    names = "instance", *(f"host_{name}" for name in snapshot.display.identity_labels)
+    names = "instance", *map(host_label, snapshot.display.identity_labels)
     query = {name: entry.identity.get(name, "") for name in names}
     return query if find_hosts(snapshot.outlook.hosts, query) else None

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from loadseer.drawing.chart import Chart
 from loadseer.drawing.result_chart import result_chart
+from loadseer.hosts.host import host_label
 from loadseer.queries.definition import Definition
 from loadseer.queries.outlook import ResultOutlook
 from loadseer.web.page.standing import POSSIBLE
@@ -77,7 +78,7 @@ class Entry:
         labels, preset = self.result.history.labels, self.definition.preset
         if not preset:
             return dict(labels)
-        of_host = [f"host_{name}" for name in self.definition.selection.identity_labels]
+        of_host = map(host_label, self.definition.selection.identity_labels)
         return {
             key: labels[key] for key in ("instance", *of_host, *preset.parts) if labels.get(key)
         }
