@@ -25,7 +25,7 @@ PARTS = {
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("parts", type=click.Choice(list(PARTS)), nargs=-1)
 def main(data: Path, parts: tuple[str, ...]) -> None:
-    """Print the figures of docs/guides/operations.md. DATA is the folder that holds load/."""
+    """Print the figures of docs/evidence/cost.md. DATA is the folder that holds load/."""
     threadpool_limits(1)
     for part in parts or PARTS:
         process = Process(target=PARTS[part], args=[data / "load"])  # for its own peak of memory

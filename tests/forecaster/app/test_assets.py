@@ -132,7 +132,8 @@ def test_an_edited_file_is_replaced_only_by_force(tmp_path):
     assert "loadseer.yml exists and differs" in loadseer("assets", tmp_path).stderr
     assert contents(tmp_path) == before
     loadseer("assets", tmp_path, "--force")
-    assert contents(tmp_path) == {name: (ROOT / name).read_text() for name in FILES}
+    shipped = {name: (ROOT / name).read_text() for name in FILES}
+    assert contents(tmp_path) == shipped | {"examples/loadseer.yml.bak": "mine"}
 
 
 @pytest.mark.parametrize(

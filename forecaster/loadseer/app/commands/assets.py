@@ -1,6 +1,7 @@
 """`loadseer assets`: the files to give to Prometheus and Grafana."""
 
 import re
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -67,7 +68,7 @@ _WITH_QUERY = re.compile(rf"{_PLAIN_URL.pattern}(\?[\w.%~/+=&-]*)?", re.ASCII)
 @click.option(
     "--config", "config_path", type=options.FILE, help="The sidecar's, to tune the rules."
 )
-@click.option("--force", is_flag=True, help="Replace files that differ.")
+@click.option("--force", is_flag=True, help="Replace files that differ, and keep each as NAME.bak.")
 def assets(
     folder: Path,
     form: str,
@@ -113,9 +114,13 @@ def _label(text: str) -> tuple[str, str]:
 
 def _write(files: Mapping[Path, str], force: bool) -> None:
     try:
-        for path, text in files.items():
-            if not force and path.exists() and path.read_bytes() != text.encode():
+        differing = [
+            path for path in files if path.exists() and path.read_bytes() != files[path].encode()
+        ]
+        for path in differing:
+            if not force:
                 raise UserError(f"{path} exists and differs; choose another folder, or add --force")
+            shutil.copy2(path, f"{path}.bak")  # it may hold a user's receivers
         for path in files:
             path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
