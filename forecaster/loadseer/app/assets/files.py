@@ -13,7 +13,7 @@ DASHBOARDS = "grafana/dashboards/"
 RULES = "grafana/rules/loadseer.yml"
 
 _PATTERNS = (
-    *(DASHBOARDS + "*.json", RULES, "grafana/provisioning/*/*.yml", "examples/*.yml"),
+    *(DASHBOARDS + "*.json", RULES, "grafana/provisioning/*/*.yml", "examples/*"),
     *("docker/alertmanager.yml", "docs/alerts.md"),
 )
 
