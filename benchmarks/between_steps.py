@@ -24,11 +24,11 @@ from loadseer.hosts.host import LOAD, Host, HostHistory
 from loadseer.hosts.trace import Trace, read_trace
 from loadseer.models.base import Forecast
 from loadseer.series.arrays import Floats
+from loadseer.series.calendar import DAY, HOUR, MINUTE
 from loadseer.series.past import Past
 from loadseer.series.tasks import TaskKind, Tasks
 from loadseer.series.values import Series
 
-MINUTE, HOUR, DAY = 60, 3600, 86400
 MIDNIGHT = 1_700_006_400  # of the day of the job that is awaited
 SCRAPE, CPUS = 30, 4
 HOSTS, DAYS, JOB_LOAD, JOB_SECONDS, IDLE_LOAD = 19, 8, 12, 40 * MINUTE, 0.5

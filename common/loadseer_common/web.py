@@ -67,6 +67,10 @@ class Response:
 Route = Callable[[Request], Response]
 
 
+def plain_text(line: str, status: int = 200) -> Response:
+    return Response(f"{line}\n".encode(), _PLAIN_TEXT, status)
+
+
 class WebServer:
     """Serves `routes` on a thread of its own, from entry to exit.
 
@@ -148,7 +152,7 @@ def _encoded(response: Response, may_gzip: bool = False) -> _Encoded:
 
 
 def _plain(status: int, message: str) -> _Encoded:
-    return _encoded(Response(f"{message}\n".encode(), _PLAIN_TEXT, status))
+    return _encoded(plain_text(message, status))
 
 
 class _Handler(RequestHandler):

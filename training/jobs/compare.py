@@ -16,10 +16,10 @@ from loadseer.jobs.readers.tasks import as_jobs
 from loadseer.models.tasks import TimeLeft, time_left
 from loadseer.models.weights import Weights, load_weights
 from loadseer.series.arrays import Floats
+from loadseer.series.calendar import DAY
 from loadseer.series.tasks import TaskKind, Tasks
 from loadseer.text.tables import aligned
 
-DAY = 86400
 HORIZON, HISTORY = 3600, 90 * DAY  # of a load forecast
 JOBS, MOMENTS = 200, 30  # of each log, and of each host
 JUST_STARTED = 0.01  # seconds

@@ -14,7 +14,14 @@ from loadseer.web import jobs_api
 from loadseer.web.jobs_gauges import render_outlook, render_sources
 from loadseer_common import __version__
 from loadseer_common.lifecycle import wait_for
-from loadseer_common.web import METRICS_CONTENT_TYPE, Request, Response, Route, WebServer
+from loadseer_common.web import (
+    METRICS_CONTENT_TYPE,
+    Request,
+    Response,
+    Route,
+    WebServer,
+    plain_text,
+)
 from loadseer_common.web_body import Chunk, SharedBody
 
 # numpy lets go of Python's lock hundreds of times in one answer. While a refresh runs, getting it
@@ -65,14 +72,14 @@ class JobsService:
 
         def healthy(_: Request) -> Response:
             if self._has_died:
-                return _text("A worker has stopped. Restart loadseer.", 503)
-            return _text("OK")
+                return plain_text("A worker has stopped. Restart loadseer.", 503)
+            return plain_text("OK")
 
         def ready(request: Request) -> Response:
-            return healthy(request) if self._is_ready else _text("Reading the jobs.", 503)
+            return healthy(request) if self._is_ready else plain_text("Reading the jobs.", 503)
 
         return {
-            "/": lambda _: _text(FRONT_PAGE),
+            "/": lambda _: plain_text(FRONT_PAGE),
             "/metrics": metrics,
             "/-/healthy": healthy,
             "/-/ready": ready,
@@ -91,7 +98,3 @@ def serve_jobs(feed: Feed, address: str, web_config: Path | None, stop: threadin
         threading.Thread(target=service.run, args=[stop], daemon=True).start()
         wait_for(stop)
         feed.close()
-
-
-def _text(line: str, status: int = 200) -> Response:
-    return Response(f"{line}\n".encode(), "text/plain; charset=utf-8", status)

@@ -1,7 +1,8 @@
 """What the names and figures of a backtest mean, for someone who has not read the manual."""
 
 from loadseer.backtesting.run import Backtest
-from loadseer.backtesting.yardsticks import DAY, season_of
+from loadseer.backtesting.yardsticks import season_of
+from loadseer.series.calendar import DAY
 
 _PREDICTORS = {
     "auto": "loadseer's own forecast, from trained models that adapt to each history",

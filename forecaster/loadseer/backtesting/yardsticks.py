@@ -7,9 +7,8 @@ import numpy as np
 
 from loadseer.backtesting.recording import Recording
 from loadseer.models.base import Forecast
+from loadseer.series.calendar import DAY, HOUR, WEEK
 from loadseer.series.past import Past
-
-HOUR, DAY, WEEK = 3600, 86400, 7 * 86400
 
 
 def yardsticks_for(recording: Recording) -> list[str]:

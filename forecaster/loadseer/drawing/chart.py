@@ -11,6 +11,7 @@ import numpy as np
 
 from loadseer.drawing.scale import REACH, span_of, value_label, value_ticks
 from loadseer.series.arrays import Floats
+from loadseer.series.calendar import DAY
 from loadseer.series.values import ANY_NUMBER, Range, Series
 from loadseer.text.prose import Unit, quantity
 
@@ -19,7 +20,6 @@ MOST_POINTS = 600
 SPARKLINE_POINTS = 120
 TIME_TICKS = 8  # at most, over the whole width
 
-DAY = 86400
 _MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 240, 360, 720)
 _SPACINGS = (1, 5, 10, 15, 30, *(60 * n for n in _MINUTES), *(DAY * n for n in (1, 2, 4, 7, 14)))
 

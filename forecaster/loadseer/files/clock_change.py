@@ -3,8 +3,8 @@
 import numpy as np
 
 from loadseer.series.arrays import Floats
+from loadseer.series.calendar import HOUR
 
-HOUR = 3600
 CURE = "a clock change repeats this hour; give --timezone, such as --timezone Europe/Berlin"
 
 

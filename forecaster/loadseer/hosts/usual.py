@@ -6,9 +6,9 @@ import numpy as np
 
 from loadseer.engine.unusual import Concern
 from loadseer.engine.unusual.days import FEWEST_DAYS
-from loadseer.engine.unusual.ranks import median, quantile
 from loadseer.hosts.host import HostHistory
 from loadseer.series.calendar import DAY, HOUR
+from loadseer.series.ranks import median, quantile
 
 # Less than half a busy CPU is an idle host, however many times its usual load that is.
 LOAD_CONCERN = Concern("both", idle=0.5)

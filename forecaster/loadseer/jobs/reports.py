@@ -67,10 +67,6 @@ def _of_limits(auto: RuntimeScores, timeouts: int) -> list[str]:
     ]
 
 
-def advice_as_json(advice: Advice, predictor: str) -> str:
-    return as_json(advice_fields(advice, predictor))
-
-
 def advice_fields(advice: Advice, predictor: str) -> dict[str, object]:
     """An unknown number is NaN, which `as_json` writes as null."""
     job, running = advice.job, advice.running

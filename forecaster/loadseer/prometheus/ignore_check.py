@@ -6,9 +6,9 @@ from loadseer.prometheus.client import Client, PrometheusError
 from loadseer.prometheus.diagnosis import Finding
 from loadseer.prometheus.ignoring import LONGEST_SPACING, SERIES_READ, results_now
 from loadseer.prometheus.ranges import BoundedClient
+from loadseer.series.calendar import WEEK
 from loadseer.text.prose import counted
 
-WEEK = 7 * 86400
 ANY_VALUE_CURE = (
     "Any result counts, even one of 0. Compare it without `bool`, as in maintenance_mode == 1."
 )

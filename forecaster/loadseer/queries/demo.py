@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loadseer.hosts.demo.simulation import DAY, HOUR, MACHINES, MARK, MINUTE, DemoHost, pace
+from loadseer.hosts.demo.simulation import MACHINES, MARK, DemoHost, pace
 from loadseer.queries.definition import Definition, Labels
 from loadseer.queries.history import QueryPoll, ResultHistory
 from loadseer.queries.settings import Reduce
 from loadseer.series.arrays import Floats
+from loadseer.series.calendar import DAY, HOUR, MINUTE
 from loadseer.series.values import Series
 
 # As in a config.

@@ -16,7 +16,8 @@ from loadseer.queries.backfill import SERIES_READ
 from loadseer.queries.definition import Definition
 from loadseer.queries.feed import no_result, too_many
 from loadseer.queries.reading import read_limits, read_present
-from loadseer.queries.settings import DAY, DIRECTIONS, FINE_STEP, HOUR
+from loadseer.queries.settings import DIRECTIONS, FINE_STEP
+from loadseer.series.calendar import DAY, HOUR
 from loadseer.text.prose import counted, format_duration, format_span
 
 LOOKS = ((2 * HOUR, FINE_STEP), (7 * DAY, 2 * HOUR))  # how far back, and how closely

@@ -13,8 +13,9 @@ from loadseer.engine.unusual import FEWEST_DAYS, Judgement
 from loadseer.hosts.outlook import State
 from loadseer.queries.definition import Definition
 from loadseer.queries.history import ResultHistory
-from loadseer.queries.settings import DAY, DIRECTIONS, Direction, Reduce
+from loadseer.queries.settings import DIRECTIONS, Direction, Reduce
 from loadseer.series.arrays import Floats
+from loadseer.series.calendar import DAY
 from loadseer.series.labelled import Grid
 from loadseer.text.prose import format_duration, format_span
 

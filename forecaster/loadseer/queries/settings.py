@@ -8,6 +8,7 @@ from pydantic import AfterValidator, PlainValidator, model_validator
 
 from loadseer.engine.unusual import Side
 from loadseer.prometheus.promql import variables_in
+from loadseer.series.calendar import DAY, HOUR
 from loadseer.series.labelled import MAX_CAPACITY, MAX_STEP, MAX_STEPS_AHEAD, Grid
 from loadseer.series.values import Range
 from loadseer.text.prose import Unit, format_duration
@@ -17,7 +18,6 @@ Reduce = Literal["mean", "max", "min"]
 Direction = Literal["above", "below"]
 DIRECTIONS: tuple[Direction, ...] = ("above", "below")
 
-HOUR, DAY = 3600, 86400
 FINE_STEP, LONGEST_FINE_HORIZON, LONGEST_HORIZON = 300, 6 * HOUR, 30 * DAY
 # History is this long by default, or this many steps if that is shorter: 30 days of 5 minutes.
 DEFAULT_HISTORY, DEFAULT_CAPACITY = 90 * DAY, 8640

@@ -10,7 +10,7 @@ import numpy as np
 
 from loadseer.series.arrays import Bools, Floats, Ints
 
-HOUR, DAY, WEEK = 3600, 86400, 7 * 86400
+MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
 _EPOCH = date(1970, 1, 1)
 _SPAN = 365 * DAY  # of which a zone's changes are looked up at once
 _LAST_DAY = (date(9000, 1, 1) - _EPOCH).days  # a wrong clock must not overflow a date

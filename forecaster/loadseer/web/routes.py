@@ -11,7 +11,7 @@ from loadseer.web.place_api import place_routes
 from loadseer.web.series_api import series_response
 from loadseer.web.snapshot import Snapshot
 from loadseer_common.errors import UserError
-from loadseer_common.web import METRICS_CONTENT_TYPE, Request, Response, Route
+from loadseer_common.web import METRICS_CONTENT_TYPE, Request, Response, Route, plain_text
 
 
 def routes(
@@ -26,19 +26,23 @@ def routes(
 
     def probe(_: Request) -> Response:
         return (
-            _text("OK") if workers_run() else _text("A worker has stopped. Restart loadseer.", 503)
+            plain_text("OK")
+            if workers_run()
+            else plain_text("A worker has stopped. Restart loadseer.", 503)
         )
 
     def reload_config(_: Request) -> Response:
         if reload is None:
-            return _text("Reloading over HTTP is off. `serve` has --web.enable-lifecycle.", 403)
+            return plain_text(
+                "Reloading over HTTP is off. `serve` has --web.enable-lifecycle.", 403
+            )
         try:
             reload()
         except UserError:  # its words may quote the file, which callers need not see
-            return _text(
+            return plain_text(
                 "The config is broken, so it was not reloaded. The log has the cause.", 500
             )
-        return _text("OK")
+        return plain_text("OK")
 
     return {
         "/": lambda request: page_response(latest(), request.query, reservations),
@@ -51,7 +55,3 @@ def routes(
         "/api/v1/series": lambda request: series_response(latest(), request.query),
         **place_routes(latest, reservations),
     }
-
-
-def _text(line: str, status: int = 200) -> Response:
-    return Response(f"{line}\n".encode(), "text/plain; charset=utf-8", status)

@@ -18,8 +18,9 @@ from loadseer.hosts.trace import Trace, read_trace, with_details
 from loadseer.prometheus.client import Client
 from loadseer.queries.definition import Definition
 from loadseer.queries.feed import Progress
-from loadseer.queries.settings import DIRECTIONS, FINE_STEP, HOUR
+from loadseer.queries.settings import DIRECTIONS, FINE_STEP
 from loadseer.queries.trace import QueryTrace, download_results, results_of
+from loadseer.series.calendar import HOUR
 from loadseer.series.labelled import MAX_STEP, MAX_STEPS_AHEAD
 from loadseer.series.values import Series
 from loadseer.text.prose import format_span

@@ -8,8 +8,8 @@ import numpy as np
 
 from loadseer.backtesting.origins import forecast_size, scorable_steps
 from loadseer.backtesting.recording import Origins, Recording
-from loadseer.backtesting.yardsticks import DAY
 from loadseer.series.arrays import Floats, Ints
+from loadseer.series.calendar import DAY
 
 # Work is counted and not timed, so that a backtest gives the same result on any machine.
 BUDGET_SECONDS = 300

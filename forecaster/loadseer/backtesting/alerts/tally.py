@@ -12,8 +12,6 @@ from loadseer.backtesting.alerts.rule import Alert
 from loadseer.hosts.alerting import KEEP_FIRING_FOR, stretches
 from loadseer.series.arrays import Bools, Ints
 
-WEEK = 7 * 86400
-
 
 class Episode(NamedTuple):
     start: int  # the first time at which the limit was seen to be passed

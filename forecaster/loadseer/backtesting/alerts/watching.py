@@ -11,20 +11,14 @@ import numpy as np
 
 from loadseer.backtesting.alerts.plan import Plan
 from loadseer.backtesting.alerts.rule import Alert, Holding, firing
-from loadseer.backtesting.alerts.tally import (
-    WEEK,
-    AlarmScores,
-    Tally,
-    alarm_scores,
-    episodes_of,
-    tally,
-)
+from loadseer.backtesting.alerts.tally import AlarmScores, Tally, alarm_scores, episodes_of, tally
 from loadseer.backtesting.recording import HostRecording, Recording, Watch
 from loadseer.backtesting.replaying import Answer, Wanted
 from loadseer.engine.limits import limit_chances
 from loadseer.hosts.alerting import CUT, FOR, KEEP_FIRING_FOR, SURE
 from loadseer.queries.settings import DIRECTIONS, Direction
 from loadseer.series.arrays import Floats, Ints
+from loadseer.series.calendar import WEEK
 
 LINGERS = 0.3  # LoadseerLimitPredicted stays while the chance is above this. No rule reads less.
 

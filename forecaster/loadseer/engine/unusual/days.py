@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from loadseer.engine.unusual.cases import DAYS, FORTNIGHT, Cases
-from loadseer.engine.unusual.ranks import highest, median
 from loadseer.series.arrays import Bools, Floats, ratio
+from loadseer.series.ranks import highest, median
 
 FEWEST_DAYS = 3  # on which this time is known, for a step to be judged
 NEW_LEVEL_DAYS = 2  # these last days count whatever their kind, so a new level is usual after them

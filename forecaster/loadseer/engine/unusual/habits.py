@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from loadseer.engine.unusual.cases import FORTNIGHT, Cases
-from loadseer.engine.unusual.ranks import highest, median, running_least
 from loadseer.series.arrays import Bools, Floats
+from loadseer.series.ranks import highest, median, running_least
 
 HELD_FOR = 1500  # seconds; a series that often spikes to a level may still never stay there
 _PARTS_OF_A_DAY = 8

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from loadseer.engine.unusual.cases import FORTNIGHT, Cases
-from loadseer.engine.unusual.ranks import mean, median
 from loadseer.series.arrays import Floats
+from loadseer.series.ranks import mean, median
 
 STEPS = 12  # before a case
 LEAST = 0.002  # of the level, so that a constant series has some

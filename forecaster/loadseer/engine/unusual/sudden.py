@@ -14,9 +14,9 @@ from loadseer.engine.unusual.cases import Cases
 from loadseer.engine.unusual.days import Days
 from loadseer.engine.unusual.habits import habits, steps_held
 from loadseer.engine.unusual.noise import Noise
-from loadseer.engine.unusual.ranks import highest, mean, median, middle, quantile
 from loadseer.models.weights import Weights, load_weights
 from loadseer.series.arrays import Bools, Floats, Ints
+from loadseer.series.ranks import highest, mean, median, middle, quantile
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 LEAST_LEAP = 4  # times the noise

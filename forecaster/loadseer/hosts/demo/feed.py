@@ -6,10 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from loadseer.hosts.archive import Archive
-from loadseer.hosts.demo.simulation import MACHINES, MINUTE, Simulation
+from loadseer.hosts.demo.simulation import MACHINES, Simulation
 from loadseer.hosts.feed import Poll
 from loadseer.hosts.host import Conditions, Host, HostHistory
 from loadseer.hosts.settings import Group
+from loadseer.series.calendar import MINUTE
 from loadseer.series.labelled import Grid
 from loadseer.series.values import Series
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from loadseer.series.arrays import Floats, Ints
+from loadseer.series.calendar import DAY, HOUR, MINUTE
 from loadseer.series.tasks import TaskKind, Tasks
 
-MINUTE, HOUR, DAY = 60, 3600, 86400
 WEEKS = 3  # of history, at the start
 MARK = "synthetic"  # a label on every host and series
 

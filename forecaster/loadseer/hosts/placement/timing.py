@@ -13,9 +13,10 @@ from loadseer.hosts.host import Conditions, HostKey
 from loadseer.hosts.outlook import HostOutlook
 from loadseer.hosts.placement.request import JobRequest
 from loadseer.hosts.placement.user_share import threads_of
-from loadseer.hosts.placement.usual import HOUR, WEEK_HOURS, usual_weeks
+from loadseer.hosts.placement.usual import WEEK_HOURS, usual_weeks
 from loadseer.hosts.qos import LEAST_QOS, fair_share, shared_equally, unstolen, users_share
 from loadseer.series.arrays import Floats, Ints
+from loadseer.series.calendar import HOUR
 
 HALF_LIFE = HOUR  # of load that is not usual, and that the forecast keeps from end to end
 # The hours past the horizon are taken a few at a time, as most jobs end in the first few.

@@ -7,8 +7,9 @@ import numpy as np
 
 from loadseer.hosts.outlook import HostOutlook
 from loadseer.series.arrays import Floats, Ints, ratio
+from loadseer.series.calendar import HOUR
 
-HOUR, WEEK_HOURS = 3600, 168
+WEEK_HOURS = 168
 HOURS = 2 * WEEK_HOURS  # of history that are read
 MOST_SAMPLES = 12  # in an hour
 FINGERPRINT_VALUES = 32

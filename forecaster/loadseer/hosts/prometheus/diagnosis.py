@@ -15,12 +15,12 @@ from loadseer.hosts.settings import FleetRules, HostSelection
 from loadseer.prometheus.client import Client
 from loadseer.prometheus.diagnosis import Finding, scrape_cure
 from loadseer.prometheus.ranges import MAX_HOSTS, SCRAPE_SECONDS
+from loadseer.series.calendar import WEEK
 from loadseer.series.labelled import Grid
 from loadseer.text.prose import format_span
 
 HOSTS_NAMED = 5
 HOSTS_SAMPLED = MAX_HOSTS // 8  # for the depth of history
-WEEK = 7 * 86400
 
 SAMPLES_A_SECOND = 15e6  # that one core of Prometheus reads
 STEPS_EACH_REFRESH = 4  # two of overlap, the step under way, and the newest readings

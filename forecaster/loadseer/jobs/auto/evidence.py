@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from loadseer.jobs.auto.history import AT_LIMIT, DAY, Features, IndexedLog, log_time
+from loadseer.jobs.auto.history import AT_LIMIT, Features, IndexedLog, log_time
 from loadseer.series.arrays import Bools, Floats, Ints
+from loadseer.series.calendar import DAY
 
 RUNGS = np.geomspace(15, 5 * DAY, 9)
 RUNGS_OF_REQUEST = np.array([0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95, 1.003, 1.5, 3])

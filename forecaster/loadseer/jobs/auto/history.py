@@ -10,7 +10,6 @@ from loadseer.jobs.log import Job, JobLog, labels
 from loadseer.jobs.timeline import GrowingTimeline, Timeline
 from loadseer.series.arrays import Bools, Floats, Ints, ratio
 
-DAY = 86400
 NEVER = 1e8  # seconds since something that has not happened
 BURST_GAP = 120  # seconds without a submission that end a user's burst
 AT_LIMIT = 0.97  # of the request

@@ -10,6 +10,7 @@ import numpy as np
 from loadseer.series.arrays import Bools, Floats, Ints, ratio
 from loadseer.series.calendar import DAY
 from loadseer.series.past import Past
+from loadseer.series.ranks import median
 
 WEEKS = 5  # whole ones, beside the one under way
 MONDAY, TUESDAY, WEDNESDAY, THURSDAY, FRIDAY, SATURDAY, SUNDAY = range(7)
@@ -61,7 +62,7 @@ class Weeks:
         values = self.values.copy()
         for week, weekday in np.argwhere(self.is_holiday):
             day, number = values[:, week, weekday], 7 * week + weekday
-            usual = _median(self._ordinary[:, :, weekday], axis=1)
+            usual = median(self._ordinary[:, :, weekday], axis=1)
             if weekday < SATURDAY:
                 usual = np.where(np.isnan(usual), self._working_day, usual)
             np.copyto(day, usual, where=self._differs & np.isfinite(day + usual))
@@ -109,7 +110,7 @@ class Weeks:
     def _usual_change(self) -> Floats:
         """From Monday to Thursday, which are working days wherever Saturday or Sunday is off."""
         levels = self._levels[:, :, :FRIDAY]
-        change = _median(abs(np.diff(levels)).reshape(len(levels), -1), axis=1)
+        change = median(abs(np.diff(levels)).reshape(len(levels), -1), axis=1)
         return np.asarray(change + 1e-4 * np.fmax.reduce(abs(levels), axis=(1, 2)))  # rounding
 
     @cached_property
@@ -125,7 +126,7 @@ class Weeks:
         weekends = levels[:, :-1, SATURDAY:]
         # A trend passes between the two sides, and so is no difference.
         between = np.clip(weekends, np.minimum(before, after), np.maximum(before, after))
-        beyond = _median(weekends - between, axis=1)
+        beyond = median(weekends - between, axis=1)
         return SATURDAY + np.nan_to_num(beyond, nan=np.inf).argmin(axis=1), np.fmin(*beyond.T)
 
     @cached_property
@@ -136,12 +137,12 @@ class Weeks:
     @cached_property
     def _working_day(self) -> Floats:
         days = self._ordinary[:, :, :FRIDAY]
-        return _median(days.reshape(len(days), -1, days.shape[3]), axis=1)
+        return median(days.reshape(len(days), -1, days.shape[3]), axis=1)
 
     @cached_property
     def _differs(self) -> Bools:
         """Series x times of day at which days off matter. Jobs at other times stay as they are."""
-        gap = abs(self._working_day - _median(self._days_off, axis=1))
+        gap = abs(self._working_day - median(self._days_off, axis=1))
         noticeable = gap > NOTICEABLE * np.fmax.reduce(gap, axis=1, keepdims=True)
         return np.asarray(self.has_days_off[:, None] & noticeable)
 
@@ -162,10 +163,3 @@ def _level(days: Floats) -> Floats:
 
 def _first_known(values: Floats, others: Floats) -> Floats:
     return np.where(np.isnan(values), others, values)
-
-
-def _median(values: Floats, axis: int) -> Floats:
-    """Of the known values. numpy's own is slow, and warns where there are none."""
-    ordered, known = np.sort(values, axis), np.isfinite(values).sum(axis, keepdims=True)
-    low, high = (np.take_along_axis(ordered, at // 2, axis) for at in (known - 1, known))
-    return np.asarray(low / 2 + high / 2).squeeze(axis)

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from loadseer.models.tasks.lookup import OF_KIND, OF_USER, TINY, WINDOWS, Found, look_up, outlasting
-from loadseer.models.tasks.runs import DAY, Runs
+from loadseer.models.tasks.runs import Runs
 from loadseer.series.arrays import Floats, Ints
+from loadseer.series.calendar import DAY
 
 # Differences between durations or sizes, as logarithms.
 BLURS = (0.02, 0.2)  # each view has a sharp life table and a smooth one

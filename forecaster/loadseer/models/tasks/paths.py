@@ -9,9 +9,10 @@ import numpy as np
 
 from loadseer.models.tasks.evidence import OWN, RunEvidence
 from loadseer.models.tasks.network import chance_of
-from loadseer.models.tasks.runs import DAY, Runs, Usage
+from loadseer.models.tasks.runs import Runs, Usage
 from loadseer.models.weights import Weights
 from loadseer.series.arrays import Bools, Floats, Ints
+from loadseer.series.calendar import DAY
 
 PATHS = 128
 # Fixed stand-ins for random numbers, so that a forecast is the same every time: for each of up to

@@ -6,9 +6,10 @@ import numpy as np
 
 from loadseer.models.tasks.evidence import RunEvidence
 from loadseer.models.tasks.network import WEIGHTS, chance_of
-from loadseer.models.tasks.runs import DAY, Runs
+from loadseer.models.tasks.runs import Runs
 from loadseer.models.weights import load_weights
 from loadseer.series.arrays import Floats, Ints
+from loadseer.series.calendar import DAY
 from loadseer.series.tasks import Tasks
 
 LADDER = np.r_[0, np.geomspace(0.5, 30 * DAY, 120)]  # seconds ahead; each is 14% past the last

@@ -8,7 +8,6 @@ import numpy as np
 from loadseer.series.arrays import Bools, Floats, Ints
 from loadseer.series.tasks import Tasks
 
-DAY = 86400
 SHORTEST = 1e-3  # seconds; keeps logarithms of ages finite
 HANDOVER = 0.02  # a successor may start this share of a run's duration before its end
 

@@ -7,12 +7,13 @@ from functools import partial
 
 import numpy as np
 
-from loadseer.drawing.chart import DAY, Chart, ahead, measured
+from loadseer.drawing.chart import Chart, ahead, measured
 from loadseer.drawing.result_chart import HORIZONS_OF_HISTORY
 from loadseer.engine.engine import SeriesOutlook
 from loadseer.engine.limits import LimitRisk
 from loadseer.hosts.host import HostHistory
 from loadseer.queries.outlook import ResultOutlook
+from loadseer.series.calendar import DAY
 from loadseer.series.labelled import Grid
 from loadseer.series.values import Series
 from loadseer.text.prose import amount, chance, format_duration, percent, quantity

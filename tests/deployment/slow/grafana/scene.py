@@ -8,16 +8,9 @@ import numpy as np
 
 from loadseer.app.commands.up import demo_setup
 from loadseer.hosts.demo import feed
-from loadseer.hosts.demo.simulation import (
-    DAY,
-    HOUR,
-    MACHINES,
-    MINUTE,
-    DemoHost,
-    Program,
-    Simulation,
-)
+from loadseer.hosts.demo.simulation import MACHINES, DemoHost, Program, Simulation
 from loadseer.queries.forecaster import QueryForecaster
+from loadseer.series.calendar import DAY, HOUR, MINUTE
 from loadseer.series.values import Series
 from loadseer.web.gauges import render_forecasts, render_status
 from loadseer.web.series_gauges import QueryGauges, joined
