@@ -15,7 +15,7 @@ from loadseer.app.config import Config
 from loadseer.backtesting.alerts.rule import Alert, Holding, firing
 from loadseer.backtesting.alerts.tally import Tally, episodes_of, tally
 from loadseer.backtesting.alerts.watching import Watchlist
-from loadseer.backtesting.recording import HostRecording
+from loadseer.backtesting.host_recording import HostRecording
 from loadseer.backtesting.run import run_backtest
 from loadseer.hosts.host import HostHistory
 from loadseer.hosts.trace import Trace, read_trace

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.markdown import print_table
 from loadseer.app.config import Config
-from loadseer.backtesting.recording import HostRecording
+from loadseer.backtesting.host_recording import HostRecording
 from loadseer.backtesting.run import run_backtest
 from loadseer.backtesting.scores import PartScores
 from loadseer.engine.auto import Auto

@@ -1,7 +1,7 @@
 """Traces of load, as a backtest sees them."""
 
+from loadseer.backtesting.host_recording import HostRecording
 from loadseer.backtesting.origins import read_origins
-from loadseer.backtesting.recording import HostRecording
 from tests.builders import config
 
 

@@ -11,8 +11,8 @@ from benchmarks.markdown import print_table
 from loadseer.app.config_file import load_config
 from loadseer.backtesting.alerts.tally import AlarmScores
 from loadseer.backtesting.alerts.watching import LINGERS
+from loadseer.backtesting.host_recording import HostRecording
 from loadseer.backtesting.origins import pick_origins
-from loadseer.backtesting.recording import HostRecording
 from loadseer.backtesting.run import Backtest, run_backtest
 from loadseer.hosts.trace import Trace
 

@@ -11,7 +11,8 @@ import numpy as np
 import yaml
 
 from loadseer.app.assets.tuning import tuned
-from loadseer.backtesting.recording import HostRecording, QueryRecording
+from loadseer.backtesting.host_recording import HostRecording
+from loadseer.backtesting.query_recording import QueryRecording
 from loadseer.backtesting.run import run_backtest
 from loadseer.hosts.host import Host
 from loadseer.hosts.trace import Trace

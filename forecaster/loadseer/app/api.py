@@ -8,8 +8,8 @@ from pathlib import Path
 from loadseer.app.asking.ignoring import notices_for_a_file
 from loadseer.app.config import Config
 from loadseer.app.config_file import load_config
+from loadseer.backtesting.host_recording import HostRecording
 from loadseer.backtesting.origins import pick_origins, read_origins
-from loadseer.backtesting.recording import HostRecording
 from loadseer.backtesting.run import run_backtest
 from loadseer.backtesting.scores import Scores
 from loadseer.engine.registry import PREDICTORS, unknown_predictor

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from loadseer.backtesting.recording import HostRecording, QueryRecording
+from loadseer.backtesting.host_recording import HostRecording
+from loadseer.backtesting.query_recording import QueryRecording
 from loadseer.backtesting.run import Backtest
 from loadseer.backtesting.standings import UNSCORED, has_too_few, horizons_scored, names_with
 from loadseer.hosts.alerting import FOR, KEEP_FIRING_FOR

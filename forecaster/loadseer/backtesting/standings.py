@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from loadseer.backtesting.run import Backtest
-from loadseer.hosts.placement.client import printable
+from loadseer.text.prose import printable
 
 CLEAR_GAIN = 0.9  # of LAST's error
 CLEAR_LOSS = 1.05

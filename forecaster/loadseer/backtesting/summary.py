@@ -21,7 +21,7 @@ from loadseer.backtesting.standings import DISTRUST, UNSCORED, doubts, names_wit
 from loadseer.backtesting.verdict import verdict
 from loadseer.backtesting.yardsticks import yardsticks_for
 from loadseer.hosts.between_steps import Progress
-from loadseer.hosts.placement.client import printable
+from loadseer.text.prose import printable
 from loadseer.text.tables import aligned, spreadsheet_text
 
 COLUMNS = ("predictor", "host", "origin", "horizon", "lower", "median", "upper")

@@ -4,8 +4,14 @@ import math
 
 from loadseer.backtesting.alerts.verdict import LINE, STATIC
 from loadseer.backtesting.run import Backtest
-from loadseer.hosts.placement.client import printable
-from loadseer.text.prose import UNKNOWN, format_duration, format_span, horizon_label, percent
+from loadseer.text.prose import (
+    UNKNOWN,
+    format_duration,
+    format_span,
+    horizon_label,
+    percent,
+    printable,
+)
 from loadseer.text.tables import Rows
 
 RULES = {STATIC: "static threshold", LINE: "predict_linear"}

@@ -1,17 +1,16 @@
 """The geometry of a chart of what happened, with forecasts over it. chart.html draws it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from loadseer.drawing.scale import REACH, span_of, value_label, value_ticks
+from loadseer.drawing.time_axis import time_ticks
 from loadseer.series.arrays import Floats
-from loadseer.series.calendar import DAY
 from loadseer.series.values import ANY_NUMBER, Range, Series
 from loadseer.text.prose import Unit, quantity
 
@@ -19,9 +18,6 @@ LEAST_FUTURE = 25  # percent of the width, however long the past is
 MOST_POINTS = 600
 SPARKLINE_POINTS = 120
 TIME_TICKS = 8  # at most, over the whole width
-
-_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 240, 360, 720)
-_SPACINGS = (1, 5, 10, 15, 30, *(60 * n for n in _MINUTES), *(DAY * n for n in (1, 2, 4, 7, 14)))
 
 
 class Curve(NamedTuple):
@@ -196,34 +192,3 @@ def svg_path(xs: Sequence[float], ys: Sequence[float]) -> str:
         for known, points in stretches
         if known
     )
-
-
-def spaced(ticks: Iterable[tuple[float, str]], clearance: float) -> list[tuple[float, str]]:
-    """Without the labels that come too close to the next one. A date outranks a time of day.
-
-    >>> spaced([(10, "a"), (40, "b"), (45, "c")], clearance=8)
-    [(10, 'a'), (45, 'c')]
-    >>> spaced([(10, "Jan 2"), (20, "12:00"), (30, "Jan 3"), (40, "12:00")], clearance=15)
-    [(10, 'Jan 2'), (30, 'Jan 3')]
-    """
-    kept: list[tuple[float, str]] = []
-    for tick in sorted(ticks, key=lambda tick: (":" in tick[1], -tick[0])):
-        if all(abs(place - tick[0]) >= clearance for place, _ in kept):
-            kept.append(tick)
-    return sorted(kept)
-
-
-def time_ticks(start: float, end: float, most: int) -> list[tuple[int, str]]:
-    """Midnight bears its date.
-
-    >>> time_ticks(80_000, 95_000, most=3)
-    [(86400, 'Jan 2'), (93600, '02:00')]
-    """
-    fitting = (spacing for spacing in _SPACINGS if (end - start) / spacing <= most)
-    spacing = next(fitting, DAY * math.ceil((end - start) / most / DAY))
-    ticks = []
-    for time in range(math.ceil(start / spacing) * spacing, int(end) + 1, spacing):
-        moment = datetime.fromtimestamp(time, UTC)
-        clock = f"{moment:%H:%M:%S}" if spacing < 60 else f"{moment:%H:%M}"
-        ticks.append((time, clock if time % DAY else f"{moment:%b} {moment.day}"))
-    return ticks

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from loadseer.drawing.chart import spaced
+from loadseer.drawing.time_axis import spaced
 from loadseer.text import prose
 from loadseer_common import __version__
 

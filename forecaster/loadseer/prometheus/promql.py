@@ -136,3 +136,8 @@ def label_list(names: Iterable[str]) -> str:
 def _quoted(text: str) -> str:
     # Prometheus takes a bare replacement character for broken UTF-8, and refuses the query.
     return json.dumps(text, ensure_ascii=False).replace("\ufffd", r"\ufffd")
+
+
+def escaped(value: str) -> str:
+    """For between the quotes of a label, in PromQL and in a scrape."""
+    return value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")

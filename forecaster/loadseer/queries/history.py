@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
+from loadseer.prometheus.promql import escaped
 from loadseer.queries.definition import Labels
 from loadseer.queries.settings import Direction, Reduce
 from loadseer.series.block import Block
@@ -56,8 +57,3 @@ def describe(labels: Labels) -> str:
     ('{instance="db:9100", mountpoint="/var"}', '{}')
     """
     return "{" + ", ".join(f'{name}="{escaped(value)}"' for name, value in labels.items()) + "}"
-
-
-def escaped(value: str) -> str:
-    """For between the quotes of a label, in PromQL and in a scrape."""
-    return value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")

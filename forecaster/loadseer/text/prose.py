@@ -137,3 +137,12 @@ def horizon_label(seconds: int) -> str:
     ['0m', '90s', '60m']
     """
     return f"{seconds}s" if seconds % 60 else f"{seconds // 60}m"
+
+
+def printable(text: str) -> str:
+    r"""Such that no terminal obeys it.
+
+    >>> print(printable("café"), printable("a\x1b[2J"))
+    café 'a\x1b[2J'
+    """
+    return text if text.isprintable() else repr(text)

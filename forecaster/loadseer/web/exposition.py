@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 
-from loadseer.queries.history import escaped
+from loadseer.prometheus.promql import escaped
 
 PREFIX = "loadseer_"
 

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from loadseer.engine.engine import BOUNDS
 from loadseer.hosts.outlook import STATES
+from loadseer.prometheus.promql import escaped
 from loadseer.queries.definition import Definition, Labels
-from loadseer.queries.history import escaped
 from loadseer.queries.outlook import QueryOutlook, ResultOutlook
 from loadseer.text.prose import horizon_label
 from loadseer_common.web_body import Chunk

@@ -8,10 +8,9 @@ from datetime import UTC, datetime
 from pydantic_core import to_json
 
 from loadseer.app.asking.answer import Answer
-from loadseer.hosts.placement.client import printable
 from loadseer.queries.outlook import Crossing, ResultOutlook
 from loadseer.queries.trace import title_of
-from loadseer.text.prose import UNKNOWN, chance, counted, duration, period, quantity
+from loadseer.text.prose import UNKNOWN, chance, counted, duration, period, printable, quantity
 from loadseer.text.tables import Rows
 from loadseer.web.series_api import result_fields
 

@@ -12,8 +12,9 @@ from loadseer.app.commands import options
 from loadseer.app.commands.output import check_outputs, progress_bar, written
 from loadseer.app.config import Config
 from loadseer.backtesting import summary
+from loadseer.backtesting.host_recording import HostRecording
 from loadseer.backtesting.origins import pick_origins, read_origins
-from loadseer.backtesting.recording import HostRecording, QueryRecording
+from loadseer.backtesting.query_recording import QueryRecording
 from loadseer.backtesting.report import report_html
 from loadseer.backtesting.run import run_backtest
 from loadseer.backtesting.yardsticks import OWN_PREDICTORS

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import click
 
 from loadseer.app.commands import options
-from loadseer.hosts.placement.client import Candidate, ask, printable, survey
+from loadseer.hosts.placement.client import Candidate, ask, survey
 from loadseer.hosts.placement.request import LABEL_PREFIX, JobRequest, as_duration
-from loadseer.text.prose import format_span, quantity
+from loadseer.text.prose import format_span, printable, quantity
 from loadseer.text.tables import aligned
 from loadseer_common.errors import UserError
 

@@ -10,7 +10,8 @@ import yaml
 
 from loadseer.backtesting.alerts.tally import AlarmScores
 from loadseer.backtesting.alerts.watching import Terms, Track, Watchlist
-from loadseer.backtesting.recording import HostRecording, QueryRecording, higher_thresholds
+from loadseer.backtesting.host_recording import HostRecording, higher_thresholds
+from loadseer.backtesting.query_recording import QueryRecording
 from loadseer.hosts.host import Host, host_label
 from loadseer.prometheus.promql import Matcher
 from loadseer.queries.settings import DIRECTIONS

@@ -12,7 +12,8 @@ import numpy as np
 from loadseer.backtesting.alerts.plan import Plan
 from loadseer.backtesting.alerts.rule import Alert, Holding, firing
 from loadseer.backtesting.alerts.tally import AlarmScores, Tally, alarm_scores, episodes_of, tally
-from loadseer.backtesting.recording import HostRecording, Recording, Watch
+from loadseer.backtesting.host_recording import HostRecording
+from loadseer.backtesting.recording import Recording, Watch
 from loadseer.backtesting.replaying import Answer, Wanted
 from loadseer.engine.limits import limit_chances
 from loadseer.hosts.alerting import CUT, FOR, KEEP_FIRING_FOR, SURE

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from loadseer.hosts.placement.ranking import merit
 from loadseer.hosts.placement.request import PATH
 from loadseer.prometheus.exchange import BoundedSession, OversizeError
+from loadseer.text.prose import printable
 from loadseer_common.errors import UserError
 
 TIMEOUT_SECONDS = 10
@@ -153,12 +154,3 @@ def ask(url: str, query: Mapping[str, str], method: str = "GET") -> Answer:
         f"its answer (HTTP {status}) is not a sidecar's; "
         "give the address of `loadseer serve`, such as http://localhost:10461"
     )
-
-
-def printable(text: str) -> str:
-    r"""Such that no terminal obeys it.
-
-    >>> print(printable("café"), printable("a\x1b[2J"))
-    café 'a\x1b[2J'
-    """
-    return text if text.isprintable() else repr(text)

@@ -12,6 +12,7 @@ import numpy as np
 from loadseer.hosts.host import LOAD, RUN_QUEUE, Conditions, HostKey
 from loadseer.hosts.prometheus.joining import Machine
 from loadseer.hosts.prometheus.queries import TASK_METRICS, ExporterQueries, queries_of
+from loadseer.hosts.prometheus.sightings import task_log_of
 from loadseer.hosts.prometheus.targets import Target
 from loadseer.hosts.settings import HostSelection
 from loadseer.hosts.throttling import LEAST_WAITING, held, is_doubtful
@@ -19,7 +20,7 @@ from loadseer.prometheus.client import Client, PrometheusError
 from loadseer.prometheus.decoding import Result
 from loadseer.prometheus.ranges import BoundedClient
 from loadseer.series.arrays import Floats, ratio
-from loadseer.series.task_log import SIGHTING, TaskLog, TaskSeries
+from loadseer.series.task_log import TaskLog
 from loadseer.series.values import NOT_NEGATIVE, Series
 
 USUAL_CPUS = 8
@@ -245,26 +246,3 @@ def _by_machine(
         for target in machine.targets:
             if target.source == source and target.host.key in found:
                 yield machine.host.key, found[target.host.key]
-
-
-def task_log_of(answers: Mapping[str, Sequence[Result]]) -> TaskLog:
-    """From one host's results, by the field of a sighting that they fill."""
-    parts: dict[TaskSeries, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
-    for field, results in answers.items():
-        for result in results:
-            series = TaskSeries(*(result.labels.get(label, "") for label in TaskSeries._fields))
-            parts[series][field].append(result)
-    return TaskLog.merging([_log_of(series, fields) for series, fields in parts.items()])
-
-
-def _log_of(series: TaskSeries, fields: Mapping[str, Sequence[Result]]) -> TaskLog:
-    times = np.unique(np.concatenate([one.times for results in fields.values() for one in results]))
-    sightings = np.full(len(times), np.nan, SIGHTING)
-    sightings["time"] = times
-    for field, results in fields.items():
-        for _, at, values in results:
-            usable = (values >= 0) & (values < 1e18)
-            sightings[field][np.searchsorted(times, at[usable])] = values[usable]
-    # That end is of the slot's previous run.
-    sightings["end"][sightings["end"] < sightings["start"]] = np.nan
-    return TaskLog.of_series(series, sightings[np.isfinite(sightings["start"])])
