@@ -19,7 +19,7 @@ from loadseer.series.past import Past
 Wanted = dict[tuple[int, str], list[int]]  # places in the recording, by origin and signal
 
 
-class Answer(NamedTuple):
+class Prediction(NamedTuple):
     """One predictor's, for a batch that shares an origin."""
 
     predictor: str
@@ -33,7 +33,7 @@ class Answer(NamedTuple):
 
 def replay(
     recording: Recording, wanted: Wanted, predictors: Sequence[str], advance: Callable[[int], None]
-) -> Iterator[Answer]:
+) -> Iterator[Prediction]:
     """`advance` is told the size of each batch that is done."""
     engine, steps = Engine(recording.grid), recording.grid.steps_ahead
 
@@ -50,7 +50,7 @@ def replay(
                 started = time.process_time()
                 forecast = predict(past)
                 seconds = time.process_time() - started
-                yield Answer(name, signal, batch, past, forecast, seconds, predict)
+                yield Prediction(name, signal, batch, past, forecast, seconds, predict)
             advance(len(batch))
 
 
@@ -100,7 +100,7 @@ class Predictions:
         count, steps = cases.actual.shape
         return cls(np.empty((count, 3, steps)), np.full((count, steps), np.nan))
 
-    def hear(self, cases: Cases, answer: Answer) -> None:
+    def hear(self, cases: Cases, answer: Prediction) -> None:
         past, forecast = answer.past, answer.forecast
         rows = np.array([cases.rows[place, int(past.origin)] for place in answer.places])
         judged = [any(one.signal == answer.signal for one in cases.watches[row]) for row in rows]

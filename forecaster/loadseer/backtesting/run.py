@@ -30,7 +30,7 @@ class Backtest:
         return score_hosts(self.cases, self.predictions[self.subject])
 
     @cached_property
-    def comparisons(self) -> list[tuning.Comparison]:
+    def comparisons(self) -> list[tuning.Alternative]:
         return tuning.comparisons(self.watchlist, self.subject) if self._is_tuned else []
 
     @cached_property

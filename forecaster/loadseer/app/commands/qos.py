@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from loadseer.app.commands import options
-from loadseer.hosts.probe.reading import Reading, read_host
+from loadseer.hosts.probe.reading import HostReading, read_host
 from loadseer.hosts.qos import LEAST_QOS, io_qos, is_trusted, present_qos
 from loadseer.text.prose import format_span
 
@@ -42,7 +42,7 @@ def qos(seconds: float, procfs: Path, as_json: bool) -> None:
         click.echo(_as_text(reading))
 
 
-def _as_text(reading: Reading) -> str:
+def _as_text(reading: HostReading) -> str:
     now, cpus = reading.conditions, reading.cpus
     by_model = present_qos(now, cpus)
     times = {model: _example(ratio) for model, ratio in by_model.items()}

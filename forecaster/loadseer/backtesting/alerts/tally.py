@@ -13,20 +13,20 @@ from loadseer.hosts.alerting import KEEP_FIRING_FOR, stretches
 from loadseer.series.arrays import Bools, Ints
 
 
-class Episode(NamedTuple):
+class SeenEpisode(NamedTuple):
     start: int  # the first time at which the limit was seen to be passed
     end: int  # and the first at which it no longer was
     was_calm_before: bool
 
 
-def episodes_of(times: Ints, is_past: Bools, step: int, least: int = 0) -> list[Episode]:
+def episodes_of(times: Ints, is_past: Bools, step: int, least: int = 0) -> list[SeenEpisode]:
     """Of at least so many seconds. A lull that an alert would outlast does not end one.
 
     >>> episodes_of(300 * np.arange(9), np.array([0, 1, 0, 1, 1, 0, 0, 0, 0]) > 0, 300)
-    [Episode(start=300, end=1500, was_calm_before=True)]
+    [SeenEpisode(start=300, end=1500, was_calm_before=True)]
     """
     ends = np.minimum(np.r_[times[1:], times[-1:] + step], times + step)
-    episodes: list[Episode] = []
+    episodes: list[SeenEpisode] = []
     for first, stop in zip(*stretches(is_past), strict=True):
         start, end = int(times[first]), int(ends[stop - 1])
         if end - start < least:
@@ -34,7 +34,7 @@ def episodes_of(times: Ints, is_past: Bools, step: int, least: int = 0) -> list[
         if episodes and start <= episodes[-1].end + KEEP_FIRING_FOR:
             episodes[-1] = episodes[-1]._replace(end=end)
         else:
-            episodes.append(Episode(start, end, bool(first)))
+            episodes.append(SeenEpisode(start, end, bool(first)))
     return episodes
 
 
@@ -52,7 +52,7 @@ class Tally(NamedTuple):
 
 
 def tally(
-    alerts: Sequence[Alert], episodes: Sequence[Episode], origins: Ints, horizon: int
+    alerts: Sequence[Alert], episodes: Sequence[SeenEpisode], origins: Ints, horizon: int
 ) -> Tally:
     """An episode counts only if it began within the horizon of one of the calm `origins`."""
     ends, true_alerts = [episode.end for episode in episodes], 0

@@ -30,7 +30,7 @@ Settings = dict[str, float | str]  # by their keys in the config
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Alternative:
     settings: Settings
     scores: AlarmScores
 
@@ -48,7 +48,7 @@ class Noisy:
     episodes_with_override: int | None  # the overloads that would still count
 
 
-def comparisons(watchlist: Watchlist, predictor: str) -> list[Comparison]:
+def comparisons(watchlist: Watchlist, predictor: str) -> list[Alternative]:
     """The first has the configured settings."""
     recording = watchlist.recording
     if isinstance(recording, HostRecording):
@@ -56,7 +56,7 @@ def comparisons(watchlist: Watchlist, predictor: str) -> list[Comparison]:
     else:
         assert isinstance(recording, QueryRecording)
         tried = _for_series(recording, watchlist.tracks)
-    return [Comparison(settings, watchlist.scores(predictor, terms)) for settings, terms in tried]
+    return [Alternative(settings, watchlist.scores(predictor, terms)) for settings, terms in tried]
 
 
 def _for_hosts(

@@ -14,7 +14,7 @@ from loadseer.backtesting.alerts.rule import Alert, Holding, firing
 from loadseer.backtesting.alerts.tally import AlarmScores, Tally, alarm_scores, episodes_of, tally
 from loadseer.backtesting.host_recording import HostRecording
 from loadseer.backtesting.recording import Recording, Watch
-from loadseer.backtesting.replaying import Answer, Wanted
+from loadseer.backtesting.replaying import Prediction, Wanted
 from loadseer.engine.limits import limit_chances
 from loadseer.hosts.alerting import CUT, FOR, KEEP_FIRING_FOR, SURE
 from loadseer.queries.settings import DIRECTIONS, Direction
@@ -35,7 +35,7 @@ class Terms(NamedTuple):
     keep: int = KEEP_FIRING_FOR
 
 
-class Reading(NamedTuple):
+class RuleInputs(NamedTuple):
     origin: int
     chances: Floats  # of passing the limit up to each step
     is_past: bool
@@ -59,7 +59,7 @@ class Track:
     origins: Ints
     times: Ints  # of what happened, from the first origin to the end of the last one's horizon
     levels: Floats
-    readings: dict[tuple[str, float], list[Reading]] = field(  # by predictor and limit
+    readings: dict[tuple[str, float], list[RuleInputs]] = field(  # by predictor and limit
         default_factory=lambda: defaultdict(list)
     )
 
@@ -102,7 +102,7 @@ class Watchlist:
             terms = Terms(limit, recording.min_duration(place), steps)
             yield Track(place, direction, terms, origins, times, values[known][first])
 
-    def hear(self, answer: Answer) -> None:
+    def hear(self, answer: Prediction) -> None:
         if answer.predictor not in self.predictors:
             return
         past, both = answer.past, limit_chances(answer.past, answer.forecast)
@@ -116,7 +116,7 @@ class Watchlist:
             if answer.predictor == self.tuned:
                 self._try_further(answer, watches, chances)
 
-    def _watch(self, answer: Answer, row: int, direction: Direction) -> Watch | None:
+    def _watch(self, answer: Prediction, row: int, direction: Direction) -> Watch | None:
         """None unless this row of the answer is one that a rule would have read."""
         place, origin = answer.places[row], int(answer.past.origin)
         if not ((track := self._tracks.get((place, direction))) and track.has(origin)):
@@ -124,7 +124,9 @@ class Watchlist:
         watch = Watch(answer.signal, direction, track.terms.limit)
         return watch if watch in self.recording.watches(place, origin) else None
 
-    def _try_further(self, answer: Answer, watches: Mapping[int, Watch], chances: Floats) -> None:
+    def _try_further(
+        self, answer: Prediction, watches: Mapping[int, Watch], chances: Floats
+    ) -> None:
         """A further limit is never likelier, so the model is seldom asked again."""
         doubtful, highest = [], answer.forecast.highest
         for row, watch in watches.items():
@@ -142,7 +144,7 @@ class Watchlist:
     def _least_read(self) -> float:
         return CUT if self.recording.is_load else LINGERS
 
-    def _ask_again(self, answer: Answer, doubtful: Sequence[tuple[int, Watch]]) -> None:
+    def _ask_again(self, answer: Prediction, doubtful: Sequence[tuple[int, Watch]]) -> None:
         rows, direction = np.array([row for row, _ in doubtful]), doubtful[0][1].direction
         limits, past = np.array([watch.limit for _, watch in doubtful]), answer.past.take(rows)
         past = replace(past, above=limits) if direction == "above" else replace(past, below=limits)
@@ -156,11 +158,11 @@ class Watchlist:
             if chances[-1] > self._least_read:
                 self._note(answer, row, watch, chances)
 
-    def _note(self, answer: Answer, row: int, watch: Watch, chances: Floats) -> None:
+    def _note(self, answer: Prediction, row: int, watch: Watch, chances: Floats) -> None:
         place, origin, latest = answer.places[row], int(answer.past.origin), answer.past.latest[row]
         median = np.concatenate([[latest], answer.forecast.median[row]])
         length = self.recording.length(place, watch, origin, median)
-        reading = Reading(origin, chances.copy(), bool(watch.excess(latest) > 0), length)
+        reading = RuleInputs(origin, chances.copy(), bool(watch.excess(latest) > 0), length)
         self._tracks[place, watch.direction].readings[answer.predictor, watch.limit].append(reading)
 
     def alerts(self, track: Track, predictor: str, terms: Terms) -> list[Alert]:
@@ -170,7 +172,7 @@ class Watchlist:
 
     def _holdings(
         self, track: Track, predictor: str, terms: Terms
-    ) -> Iterator[tuple[Reading, Holding]]:
+    ) -> Iterator[tuple[RuleInputs, Holding]]:
         for reading, until in self._read(track, predictor, terms.limit):
             chance = reading.chances[terms.steps_ahead - 1]
             can_start = chance > terms.cut and self._lasts(track, terms, reading)
@@ -194,14 +196,14 @@ class Watchlist:
         """Only hosts do, and only where they are replayed at every step."""
         return bool(self.tuned and self.recording.is_load)
 
-    def _lasts(self, track: Track, terms: Terms, reading: Reading) -> bool:
+    def _lasts(self, track: Track, terms: Terms, reading: RuleInputs) -> bool:
         if reading.length >= terms.min_duration:
             return True
         return (
             not reading.is_past and self._habit(track, terms, reading).length >= terms.min_duration
         )
 
-    def _habit(self, track: Track, terms: Terms, reading: Reading) -> _Habit:
+    def _habit(self, track: Track, terms: Terms, reading: RuleInputs) -> _Habit:
         assert isinstance(self.recording, HostRecording)
         ahead = 0 if reading.is_past else int((reading.chances > CUT).argmax()) + 1
         key = track.place, reading.origin, terms.limit, ahead * self.recording.grid.step
@@ -211,7 +213,7 @@ class Watchlist:
             self._habits[key] = _Habit(pages, routine.usual_length)
         return self._habits[key]
 
-    def _read(self, track: Track, predictor: str, limit: float) -> Iterator[tuple[Reading, int]]:
+    def _read(self, track: Track, predictor: str, limit: float) -> Iterator[tuple[RuleInputs, int]]:
         """Each stands until the next origin, or until it is stale."""
         readings = sorted(track.readings[predictor, limit], key=lambda reading: reading.origin)
         origins = np.array([reading.origin for reading in readings], int)

@@ -64,7 +64,7 @@ class Candidate(BaseModel):
         )
 
 
-class Answer(BaseModel):
+class SidecarAnswer(BaseModel):
     hosts: list[Candidate]
     hints: list[str] = []
     reservation: dict[str, object] | None = None
@@ -72,13 +72,13 @@ class Answer(BaseModel):
 
 class _Envelope(BaseModel):
     status: str
-    data: Answer | None = None
+    data: SidecarAnswer | None = None
     error: str = ""
 
 
 @dataclass
 class Survey:
-    answers: dict[str, Answer] = field(default_factory=dict)  # by URL
+    answers: dict[str, SidecarAnswer] = field(default_factory=dict)  # by URL
     unanswered: dict[str, str] = field(default_factory=dict)  # why, by URL without its password
 
     @property
@@ -121,7 +121,7 @@ def survey(urls: Sequence[str], query: Mapping[str, str]) -> Survey:
     return found
 
 
-def ask(url: str, query: Mapping[str, str], method: str = "GET") -> Answer:
+def ask(url: str, query: Mapping[str, str], method: str = "GET") -> SidecarAnswer:
     """Raises `UserError`, which never quotes the URL: that may hold a password."""
     base = url if "://" in url else f"http://{url}"
     try:

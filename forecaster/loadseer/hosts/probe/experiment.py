@@ -69,7 +69,7 @@ def standard_loads(cpus: int) -> list[Load]:
     ]
 
 
-class Timing(NamedTuple):
+class WorkDone(NamedTuple):
     pieces: int  # of work
     seconds: float
     cpu_seconds: float
@@ -80,8 +80,8 @@ class Trial:
     load: Load
     qos: dict[str, float]  # by model, from before the probes start
     swapped: bool
-    cpu: Timing
-    disk: Timing
+    cpu: WorkDone
+    disk: WorkDone
 
 
 def schedule(loads: Sequence[Load], rounds: int) -> list[Load]:
@@ -114,9 +114,9 @@ def run_trial(load: Load, seconds: float, folder: Path) -> Trial:
     return Trial(load, qos, is_trusted(now) is False, cpu, disk)
 
 
-def _probe(kind: Kind, seconds: float, folder: Path) -> Timing:
+def _probe(kind: Kind, seconds: float, folder: Path) -> WorkDone:
     with _worker(kind=kind, seconds=seconds, folder=str(folder)) as probe:
-        return Timing(*_answer(probe))
+        return WorkDone(*_answer(probe))
 
 
 @contextmanager

@@ -20,13 +20,13 @@ MOST_OF_A_CPU = 0.1  # for the looks themselves
 
 
 @dataclass(frozen=True)
-class Reading:
+class HostReading:
     conditions: Conditions
     cpus: int
     settled_load: float  # what the load average tends to, if things stay as they are
 
 
-def read_host(procfs: Path, seconds: float, from_here: bool = False) -> Reading:
+def read_host(procfs: Path, seconds: float, from_here: bool = False) -> HostReading:
     """`from_here` is that of `Scheduler`."""
     if sys.platform != "linux":
         raise UserError("this command reads the Linux scheduler; run it on a Linux host")
@@ -37,7 +37,7 @@ def read_host(procfs: Path, seconds: float, from_here: bool = False) -> Reading:
         raise UserError(f"cannot read {procfs} ({error}); {cure}") from None
 
 
-def _read(procfs: Path, seconds: float, scheduler: Scheduler) -> Reading:
+def _read(procfs: Path, seconds: float, scheduler: Scheduler) -> HostReading:
     scheduler.look()  # the first is slow, and has no earlier one to compare with
     started, before = time.monotonic(), _counters(procfs)
     looks: list[Look] = []
@@ -68,7 +68,7 @@ def _read(procfs: Path, seconds: float, scheduler: Scheduler) -> Reading:
         memory_stall=rates.get("memory_stall", math.nan),
     )
     waiting = fmean(look.uninterruptible for look in looks)
-    return Reading(conditions, last.cpus, conditions.runnable + waiting)
+    return HostReading(conditions, last.cpus, conditions.runnable + waiting)
 
 
 def _counters(procfs: Path) -> dict[str, float]:

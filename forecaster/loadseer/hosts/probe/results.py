@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
-from loadseer.hosts.probe.experiment import UNLOADED, Family, Timing, Trial
+from loadseer.hosts.probe.experiment import UNLOADED, Family, Trial, WorkDone
 from loadseer.hosts.qos import LEAST_QOS, MODELS
 from loadseer.text.tables import aligned
 
@@ -60,7 +60,7 @@ def _predicted(trials: Sequence[Trial]) -> dict[str, float]:
     return {model: fmean(1 / max(one.qos[model], LEAST_QOS) for one in trials) for model in MODELS}
 
 
-def _pace(timings: Iterable[Timing]) -> float:
+def _pace(timings: Iterable[WorkDone]) -> float:
     return fmean(timing.seconds / timing.pieces for timing in timings)
 
 

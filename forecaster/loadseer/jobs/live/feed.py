@@ -10,14 +10,14 @@ from loadseer.jobs.live.queue import Nodes, Queue
 from loadseer.jobs.log import JobLog
 
 
-class Source(NamedTuple):
+class SourceStatus(NamedTuple):
     up: bool  # at the last attempt
     time: float = math.nan  # that its last answer is of
 
 
 @dataclass(frozen=True)
 class Cluster:
-    sources: Mapping[str, Source]
+    sources: Mapping[str, SourceStatus]
     ended: JobLog | None = None  # None until it has been read
     queue: Queue | None = None
     partitions: Mapping[str, Nodes] = field(default_factory=dict)  # as far as they are known

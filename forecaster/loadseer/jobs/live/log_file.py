@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from loadseer.jobs.live.feed import Cluster, Source
+from loadseer.jobs.live.feed import Cluster, SourceStatus
 from loadseer.jobs.live.history import NO_JOBS, updated
 from loadseer.jobs.live.log_queue import cancelled_arrays, queue_in
 from loadseer.jobs.live.queue import Queue
@@ -97,9 +97,11 @@ class LogFile:
                 if not len(jobs):
                     raise
         if not len(jobs):
-            return Cluster({SOURCE: Source(up=True)}, jobs, Queue(time.time(), []))
+            return Cluster({SOURCE: SourceStatus(up=True)}, jobs, Queue(time.time(), []))
         queue = queue_in(jobs, self._cancelled)
-        return Cluster({SOURCE: Source(True, queue.time)}, jobs.take(np.isfinite(jobs.end)), queue)
+        return Cluster(
+            {SOURCE: SourceStatus(True, queue.time)}, jobs.take(np.isfinite(jobs.end)), queue
+        )
 
     def _add(self, lines: str) -> None:
         with suppress(UserError):  # they hold no whole row

@@ -10,7 +10,7 @@ DEPTH = 500  # jobs that are tried for backfilling: Slurm's default bf_max_job_t
 _END, _ARRIVAL = range(2)
 
 
-class Pool(NamedTuple):
+class CpuPool(NamedTuple):
     cpus: float
     within: tuple[int, ...] = ()  # other pools that have all of its nodes
 
@@ -27,12 +27,12 @@ class Entry(NamedTuple):
     passed_over: bool = False  # it will not start until something changes
 
 
-def play(pools: Sequence[Pool], entries: Sequence[Entry], runs: Sequence[float]) -> list[float]:
+def play(pools: Sequence[CpuPool], entries: Sequence[Entry], runs: Sequence[float]) -> list[float]:
     """Each entry's start, infinite if it never comes. Entries are in order of priority.
 
     >>> running, wide = Entry(60, holds={0: 3}), Entry(60, cpus=4, pools=(0,))
     >>> long, short = Entry(90, cpus=1, pools=(0,)), Entry(30, cpus=1, pools=(0,))
-    >>> play([Pool(4)], [running, wide, long, short], [40, 5, 5, 5])
+    >>> play([CpuPool(4)], [running, wide, long, short], [40, 5, 5, 5])
     [0.0, 40.0, 45.0, 0.0]
     """
     return _Play(pools, entries, runs).to_the_end()
@@ -40,7 +40,7 @@ def play(pools: Sequence[Pool], entries: Sequence[Entry], runs: Sequence[float])
 
 class _Play:
     def __init__(
-        self, pools: Sequence[Pool], entries: Sequence[Entry], runs: Sequence[float]
+        self, pools: Sequence[CpuPool], entries: Sequence[Entry], runs: Sequence[float]
     ) -> None:
         self._entries, self._runs, self._now = entries, runs, 0.0
         self._cpus = [entry.cpus for entry in entries]

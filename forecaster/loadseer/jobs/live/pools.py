@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from loadseer.jobs.live.planner import Pool
+from loadseer.jobs.live.planner import CpuPool
 from loadseer.jobs.live.queue import Listed, Nodes
 from loadseer.jobs.log import JobLog
 from loadseer.jobs.simulation.workload import peak_cpus
@@ -35,12 +35,12 @@ class Pools:
         self._shrink_to_what_happened(waiting, used, known)
         self.busy = set(+used)
 
-    def as_planned(self) -> list[Pool]:
+    def as_planned(self) -> list[CpuPool]:
         within: dict[int, set[int]] = {}
         for pools in set(map(tuple, self._of_node.values())):
             for pool in pools:
                 within.setdefault(pool, set(pools) - {pool}).intersection_update(pools)
-        return [Pool(cpus, tuple(within.get(pool, ()))) for pool, cpus in enumerate(self.sizes)]
+        return [CpuPool(cpus, tuple(within.get(pool, ()))) for pool, cpus in enumerate(self.sizes)]
 
     def held_by(self, job: Listed) -> Mapping[int, float]:
         """A running job also takes CPUs from the other partitions that its nodes are in."""

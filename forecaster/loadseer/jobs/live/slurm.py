@@ -15,7 +15,7 @@ import numpy as np
 
 from loadseer.jobs.live import squeue
 from loadseer.jobs.live.commands import Commands, TooSlowError
-from loadseer.jobs.live.feed import Cluster, Source
+from loadseer.jobs.live.feed import Cluster, SourceStatus
 from loadseer.jobs.live.history import NO_JOBS, updated
 from loadseer.jobs.live.queue import Nodes, Queue
 from loadseer.jobs.log import JobLog
@@ -50,7 +50,7 @@ class Slurm:
             self._questions["sinfo"] = self._ask_sinfo
         else:
             log.warning("cannot find sinfo, so a partition's size is guessed from its past jobs")
-        self._sources = dict.fromkeys(self._questions, Source(up=False))
+        self._sources = dict.fromkeys(self._questions, SourceStatus(up=False))
         self._faults: dict[str, str] = {}
         self._closed = False
 
@@ -93,7 +93,7 @@ class Slurm:
                 log.warning("%s; its last answer stays", error, exc_info=unforeseen)
             self._faults[name] = str(error)
         else:
-            self._sources[name] = Source(up=True, time=time.time())
+            self._sources[name] = SourceStatus(up=True, time=time.time())
             if self._faults.pop(name, None):
                 log.info("%s answers again", name)
 

@@ -1,16 +1,16 @@
 import pytest
 
 from loadseer.hosts.probe.caveats import notes_on_results
-from loadseer.hosts.probe.experiment import UNLOADED, Load, Timing, Trial, schedule
+from loadseer.hosts.probe.experiment import UNLOADED, Load, Trial, WorkDone, schedule
 from loadseer.hosts.probe.results import results_as_text, summarise
 from loadseer.hosts.qos import MODELS
 
 BUSY = Load("busy", "cpu", [])
 NAIVE = dict.fromkeys(MODELS, 0.2)
 TRIALS = [
-    Trial(UNLOADED, dict.fromkeys(MODELS, 1), False, Timing(100, 1, 1), Timing(100, 1, 0)),
-    Trial(BUSY, NAIVE | {"fair_share": 1 / 2}, False, Timing(40, 1, 1 / 2), Timing(25, 1, 0)),
-    Trial(BUSY, NAIVE | {"fair_share": 1 / 4}, True, Timing(20, 1, 1 / 4), Timing(25, 1, 0)),
+    Trial(UNLOADED, dict.fromkeys(MODELS, 1), False, WorkDone(100, 1, 1), WorkDone(100, 1, 0)),
+    Trial(BUSY, NAIVE | {"fair_share": 1 / 2}, False, WorkDone(40, 1, 1 / 2), WorkDone(25, 1, 0)),
+    Trial(BUSY, NAIVE | {"fair_share": 1 / 4}, True, WorkDone(20, 1, 1 / 4), WorkDone(25, 1, 0)),
 ]
 
 

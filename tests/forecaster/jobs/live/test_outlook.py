@@ -6,7 +6,7 @@ import pytest
 from loadseer.jobs.live import queue as queue_module
 from loadseer.jobs.live.history import NO_JOBS
 from loadseer.jobs.live.outlook import DRAWS, look_ahead
-from loadseer.jobs.live.planner import Entry, Pool, play
+from loadseer.jobs.live.planner import CpuPool, Entry, play
 from loadseer.jobs.live.queue import Queue
 from loadseer.jobs.live.squeue import parse_partitions, parse_queue
 from loadseer.jobs.simulation.easy import with_requests
@@ -79,7 +79,7 @@ def test_the_planner_agrees_with_the_simulation():
     entries = [Entry(one.requested, {}, one.cpus, (0,), one.submit) for one in jobs]
     simulated = with_requests(Workload.of(log_of(jobs), 8))
     assert (simulated.start > submits).mean() > 0.5
-    assert play([Pool(8)], entries, runtimes) == pytest.approx(simulated.start)
+    assert play([CpuPool(8)], entries, runtimes) == pytest.approx(simulated.start)
 
 
 @pytest.mark.parametrize(
