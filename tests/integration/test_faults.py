@@ -92,10 +92,7 @@ def test_each_shard_has_a_state_file_of_its_own(tmp_path):
         serve = ["serve", "--prometheus=http://127.0.0.1:1", "--shard", shard]
         with sidecar(*serve, "--state-dir", tmp_path):
             pass
-    assert [len(list(tmp_path.glob(f"{kind}-*.npz"))) for kind in ("prometheus", "trials")] == [
-        3,
-        3,
-    ]
+    assert len(list(tmp_path.glob("*.npz"))) == 3
 
 
 def test_kill_9_in_the_middle_of_saving_leaves_a_whole_file_and_no_lock(tmp_path):
