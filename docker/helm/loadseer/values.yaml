@@ -1,4 +1,4 @@
-# docs/reference/helm.md describes these values.
+# docs/guides/kubernetes.md shows how to install the chart. An unknown value is refused.
 
 # There is no published image. Build docker/Dockerfile, and push it to where your nodes can pull it.
 image:
@@ -16,7 +16,8 @@ config: ""
 
 sidecar:
   replicas: 1 # each forecasts every host
-  shards: 1 # each forecasts its part of the hosts; more than one needs Kubernetes 1.28
+  # Each shard forecasts its part of the hosts. More than one needs Kubernetes 1.28 and `replicas: 1`.
+  shards: 1
   # A Secret whose files appear beside the config, for `credentials_file: token` and the like.
   secretName: ""
   # Each pod's volume for its history. Without one, a new pod fetches all of it from Prometheus.
@@ -33,7 +34,9 @@ sidecar:
 
 exporter:
   enabled: true # node_exporter alone is enough for forecasts
-  tasks: false # publish each node's busy processes, by user and program name
+  # Publish each node's busy processes. Whoever can reach the pods then sees user and program
+  # names. Each node must have /etc/machine-id.
+  tasks: false
   resources:
     requests: {cpu: 20m, memory: 64Mi}
     limits: {memory: 192Mi}
