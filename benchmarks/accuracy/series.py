@@ -20,8 +20,8 @@ from loadseer.queries.settings import DEFAULT_CAPACITY, DEFAULT_HISTORY
 from loadseer.series.arrays import Floats
 from loadseer.series.past import Past
 from loadseer.series.values import NOT_NEGATIVE, Series
+from training.curve.validation import TASKS
 
-TASKS = {"hour": (300, 12), "day": (3600, 24), "week": (3600, 168)}  # the step, and steps ahead
 PEERS = ("chronos-2", "prophet", "seasonal")
 PERCENTILES = (50, 75, 90, 97, 99.5, 100)  # of a series' past, as limits above; mirrored, below
 

@@ -20,7 +20,7 @@ from loadseer.series.tasks import TaskKind, Tasks
 LEAN = Path(__file__).parents[2] / "examples/large-fleet.yml"
 END = 1_700_006_400
 HOSTS, DAY = 10_000, 288
-STEPS = 13  # from one trial to the next
+STEPS = 4  # batches take turns at their next trial, so each step has its share of them
 
 
 def steady_cycle(folder: Path) -> None:

@@ -1,5 +1,6 @@
 """The loop of `serve` and `up`: poll the feed, forecast, publish a snapshot, keep the state."""
 
+import gc
 import logging
 import math
 import threading
@@ -58,12 +59,13 @@ class Setup:
 
 class Service:
     def __init__(self, setup: Setup) -> None:
+        gc.set_threshold(20_000)  # or each cycle goes through all of a large fleet's objects
         self.snapshot = Snapshot(setup.config.display)
         self._setup = setup
         self._forecaster = setup.config.forecaster()
         self.comparer = Comparer()
         self._lacks_comparisons = True
-        self._lacks_trials = False
+        self._lacks_trials = self._lacks_only_trials = False
         self._load_trials()
         self._changes: list[Callable[[Setup], Setup]] = []
         self._failures = Counter({"cycle": 0, "prometheus": 0, "predictor": 0, "state": 0})
@@ -96,7 +98,8 @@ class Service:
             except Exception:
                 log.exception("a forecast cycle failed; the last forecasts stay")
                 self._count_failures("cycle", 1)
-            now = self._wait(stop, now, max(LOOK_SECONDS, 2 * (time.monotonic() - started)))
+            rest = max(LOOK_SECONDS, 2 * (time.monotonic() - started))
+            now = self._wait(stop, now, 0 if self._lacks_only_trials else rest)
 
     def change(self, replacing: Callable[[Setup], Setup]) -> None:
         """Any thread may ask for another setup. It is made before the next cycle, which is due."""
@@ -133,6 +136,7 @@ class Service:
                 self._publish(replace(snapshot, outlook=aged, gauges=gauges, notices=notices))
 
     def cycle(self, now: int) -> None:
+        self._lacks_only_trials = False  # a cycle that fails is followed by a rest
         self._make_changes()
         started, display = time.monotonic(), self._setup.config.display
         is_first = not self.snapshot.outlook.hosts
@@ -149,6 +153,9 @@ class Service:
         lacked, self._lacks_trials = (
             self._lacks_trials,
             not all(host.is_record_whole for host in outlook.hosts),
+        )
+        self._lacks_only_trials = (
+            self._lacks_trials and poll.is_complete and poll.prometheus_up is not False
         )
         gauges = Chunk(render_forecasts(outlook, display))
 
