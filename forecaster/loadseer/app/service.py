@@ -65,7 +65,7 @@ class Service:
         self._forecaster = setup.config.forecaster()
         self.comparer = Comparer()
         self._lacks_comparisons = True
-        self._lacks_trials = self._lacks_only_trials = False
+        self._lacks_trials = False
         self._load_trials()
         self._changes: list[Callable[[Setup], Setup]] = []
         self._failures = Counter({"cycle": 0, "prometheus": 0, "predictor": 0, "state": 0})
@@ -92,14 +92,14 @@ class Service:
     def run(self, stop: threading.Event) -> None:
         now: int | None = int(time.time())
         while now is not None:
-            started = time.monotonic()
+            started, lacks_only_trials = time.monotonic(), False
             try:
-                self.cycle(now)
+                lacks_only_trials = self.cycle(now)
             except Exception:
                 log.exception("a forecast cycle failed; the last forecasts stay")
                 self._count_failures("cycle", 1)
             rest = max(LOOK_SECONDS, 2 * (time.monotonic() - started))
-            now = self._wait(stop, now, 0 if self._lacks_only_trials else rest)
+            now = self._wait(stop, now, 0 if lacks_only_trials else rest)
 
     def change(self, replacing: Callable[[Setup], Setup]) -> None:
         """Any thread may ask for another setup. It is made before the next cycle, which is due."""
@@ -135,8 +135,8 @@ class Service:
                 notices = tuple(dict.fromkeys((*snapshot.notices, OVERDUE)))
                 self._publish(replace(snapshot, outlook=aged, gauges=gauges, notices=notices))
 
-    def cycle(self, now: int) -> None:
-        self._lacks_only_trials = False  # a cycle that fails is followed by a rest
+    def cycle(self, now: int) -> bool:
+        """Returns whether only trials are left to do, for which Prometheus needs no rest."""
         self._make_changes()
         started, display = time.monotonic(), self._setup.config.display
         is_first = not self.snapshot.outlook.hosts
@@ -154,9 +154,6 @@ class Service:
             self._lacks_trials,
             not all(host.is_record_whole for host in outlook.hosts),
         )
-        self._lacks_only_trials = (
-            self._lacks_trials and poll.is_complete and poll.prometheus_up is not False
-        )
         gauges = Chunk(render_forecasts(outlook, display))
 
         with self._publishing:
@@ -171,6 +168,7 @@ class Service:
         has_caught_up = lacked and not self._lacks_trials
         if poll.histories and (has_caught_up or time.monotonic() >= self._next_save):
             self.save()
+        return self._lacks_trials and poll.is_complete and poll.prometheus_up is not False
 
     def _budget(self, poll: Poll, is_first: bool) -> Budget:
         """Forecasts are published first. Trials made before all history is here are made again."""

@@ -114,10 +114,9 @@ def _label(text: str) -> tuple[str, str]:
 
 def _write(files: Mapping[Path, str], force: bool) -> None:
     try:
-        differing = [
-            path for path in files if path.exists() and path.read_bytes() != files[path].encode()
-        ]
-        for path in differing:
+        for path, text in files.items():
+            if not path.exists() or path.read_bytes() == text.encode():
+                continue
             if not force:
                 raise UserError(f"{path} exists and differs; choose another folder, or add --force")
             shutil.copy2(path, f"{path}.bak")  # it may hold a user's receivers
