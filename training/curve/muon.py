@@ -13,7 +13,7 @@ MOMENTUM = 0.95
 
 class Muon(torch.optim.Optimizer):
     def __init__(self, matrices: list[Tensor], decay: float) -> None:
-        super().__init__(matrices, {"lr": 0.0, "decay": decay})
+        super().__init__(matrices, {"lr": torch.tensor(0.0), "decay": decay})
 
     @torch.no_grad()
     def step(self, _closure: Any = None, /) -> None:  # type: ignore[override]
@@ -24,7 +24,7 @@ class Muon(torch.optim.Optimizer):
             direction = _orthogonal(matrix.grad.lerp(pace, MOMENTUM))
             matrix.mul_(1 - group["lr"] * group["decay"])
             # This factor gives the steps the size of Adam's, so that both can share a rate.
-            matrix.sub_(direction, alpha=group["lr"] * 0.2 * max(matrix.shape) ** 0.5)
+            matrix.addcmul_(direction, group["lr"], value=-0.2 * max(matrix.shape) ** 0.5)
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:

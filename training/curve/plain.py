@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from loadseer.models.curve.features import DAY
+from loadseer.series.calendar import DAY
 from training.curve.draws import LENGTH, chance, clock, log_uniform, noise, one_of, uniform
 from training.curve.synthetic import jobs, levels
 
@@ -21,6 +21,33 @@ def plain(step: Tensor) -> Tensor:
 
 def runaways(step: Tensor) -> Tensor:
     return _measured(_runaway(len(step)))
+
+
+def jumps(step: Tensor) -> Tensor:
+    """Calm, then a sudden level that is often the first in sight, and that lasts."""
+    count = len(step)
+    starts = torch.rand(count, LENGTH) < log_uniform(count, 2e-4, 6e-4)
+    height = torch.where(chance(count, 0.85), 1, -0.5) * (0.4 * noise(count)).exp()
+    duration = 150 * noise(count).exp()
+    level = jobs(clock() + torch.rand(count, LENGTH), duration, starts * height)
+    return _measured(level - level.amin(1, keepdim=True))
+
+
+def cleanups(step: Tensor) -> Tensor:
+    """Level or growing, then a drop that is often the first in sight, and that stays."""
+    count = len(step)
+    is_cleaned = torch.rand(count, LENGTH) < log_uniform(count, 4e-4, 4e-3)
+    dropped = (is_cleaned * (0.5 * noise(count)).exp()).cumsum(1)
+    level = clock() * log_uniform(count, 2e-4, 1e-2) * chance(count, 0.65) - dropped
+    level = level - level.amin(1, keepdim=True) + log_uniform(count, 0.1, 3)
+    return level + noise(count) * log_uniform(count, 1e-4, 0.02) * chance(count, 0.9)
+
+
+def switches(step: Tensor) -> Tensor:
+    """Between a few exact levels, as when jobs take whole cores. The highest is a ceiling."""
+    count = len(step)
+    level = (levels(count) * one_of(count, (1, 2, 4, 8))).round()
+    return torch.minimum(level, one_of(count, (2, 3, 4, 8)))
 
 
 def _measured(clean: Tensor) -> Tensor:

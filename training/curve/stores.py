@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from loadseer.models.curve.features import DAY
+from loadseer.series.calendar import DAY
 from training.curve.draws import LENGTH, chance, clock, log_uniform, noise, one_of, uniform
 from training.curve.synthetic import jobs, levels, timer, wander
 from training.curve.traffic import working_week

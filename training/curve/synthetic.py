@@ -8,7 +8,7 @@ import math
 import torch
 from torch import Tensor
 
-from loadseer.models.curve.features import DAY, WEEK
+from loadseer.series.calendar import DAY, WEEK
 from training.curve.draws import LENGTH, chance, clock, log_uniform, noise, one_of, uniform
 
 CRON_MINUTES = (10, 15, 15, 20, 30, 30, 60, 60, 60, 60, 120, 180, 240, 360, 480, 720, 1440)

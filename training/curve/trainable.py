@@ -16,13 +16,19 @@ class TorchBackend(Backend):
         return values.float()
 
     def sort(self, values: Tensor) -> Tensor:
-        return values.nan_to_num(torch.inf).sort().values
+        return values.sort().values
 
-    def take(self, values: Tensor, places: Tensor) -> Tensor:
-        return values.gather(-1, places)
+    def total(self, values: Tensor) -> Tensor:
+        return values.sum(-1)
 
-    def windows(self, values: Tensor, size: int) -> Tensor:
-        return values.unfold(-1, size, 1)
+    def or_zero(self, values: Tensor) -> Tensor:
+        return values.nan_to_num()
+
+    def running_max(self, values: Tensor) -> Tensor:
+        return values.cummax(-1).values
+
+    def runs(self, values: Tensor, starts: Tensor, size: int) -> Tensor:
+        return values.unfold(-1, size, 1)[torch.arange(len(values))[:, None], starts.long()]
 
     def linear(self, inputs: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
         return torch.addmm(bias, inputs, matrix)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loadseer.models.curve.guesses import mean
 from loadseer.models.curve.predictor import forecast
+from loadseer.models.curve.statistics import mean
 from loadseer.models.weights import Weights
 from loadseer.series.arrays import Floats
 from loadseer.series.past import Past

@@ -13,7 +13,7 @@ from loadseer.engine.limits import implied_chance
 from loadseer.engine.track_record import Tracked, TrackRecord
 from loadseer.models.base import Forecast, Predictor
 from loadseer.models.calendar import by_the_calendar, by_the_clock
-from loadseer.models.curve import curve
+from loadseer.models.curve import curve, remembering_curve
 from loadseer.models.tasks import task_model
 from loadseer.series.arrays import Floats, ratio
 from loadseer.series.past import Past
@@ -29,7 +29,8 @@ DOUBT = 24  # trials' worth of belief that the band is right as it is
 
 class Auto:
     def __init__(self, by_curve: Predictor = curve, by_tasks: Predictor = task_model) -> None:
-        self._by_curve = Tracked(by_the_calendar(by_curve))
+        live = remembering_curve() if by_curve is curve else by_curve
+        self._by_curve = Tracked(by_the_calendar(by_curve), by_the_calendar(live))
         self._by_tasks = Tracked(by_the_clock(by_tasks))
         self.caches = self._by_curve.caches + self._by_tasks.caches
 

@@ -70,8 +70,9 @@ def capacity_for(trials: int, steps: int) -> int:
 class Tracked:
     """A predictor that also gives its track record."""
 
-    def __init__(self, predictor: Predictor) -> None:
-        self._predictor = predictor
+    def __init__(self, predictor: Predictor, live: Predictor | None = None) -> None:
+        """`live` gives the same forecasts, and is quicker when it is asked in every cycle."""
+        self._predictor = live or predictor
         self._cache = OriginCache(lambda *given: predictor(*given).band, predictor.reads_context)
         self.caches = [self._cache]  # of trials
 

@@ -1,8 +1,14 @@
+from dataclasses import replace
+from datetime import date
+
 import numpy as np
 import pytest
 
-from loadseer.models.curve import curve
-from loadseer.models.curve.predictor import BLEND_WEIGHTS, CHUNK, NEAR_WEIGHTS
+from loadseer.models.calendar import by_the_calendar
+from loadseer.models.curve import curve, opinions, remembering_curve
+from loadseer.models.curve.opinions import CHUNK
+from loadseer.models.curve.predictor import WEIGHTS
+from loadseer.series.calendar import Calendar
 from tests.builders import past_from
 
 HOUR, DAY, WEEK = 12, 288, 2016
@@ -117,8 +123,9 @@ def test_band_and_chances_match_known_noise():
 def test_resting_on_the_limit_is_not_passing_it():
     plateaus = np.repeat([16.0, 64, 32, 64, 8, 64], 100)
     on, below = forecast([plateaus, plateaus], limit=[64, 60]).chance_above[:, -1]
-    assert on < 0.2
+    assert on < 0.3  # the next change is due, and may be to a new level
     assert below > 0.9
+    assert forecast(plateaus[:-50], limit=64).chance_above[0, -1] < 0.05
 
 
 def test_no_limit_gives_no_chance():
@@ -127,7 +134,7 @@ def test_no_limit_gives_no_chance():
 
 
 def test_the_weights_are_small():
-    assert NEAR_WEIGHTS.stat().st_size + BLEND_WEIGHTS.stat().st_size < 5e6
+    assert WEIGHTS.stat().st_size < 5e6
 
 
 @pytest.mark.parametrize("age", [3, 20, 1500])
@@ -135,3 +142,54 @@ def test_an_absurd_value_in_the_past_counts_as_a_gap(age):
     spoilt, gapped = 3 * wobble(10 * DAY), 3 * wobble(10 * DAY)
     spoilt[-age], gapped[-age] = 1e9, np.nan
     np.testing.assert_array_equal(forecast(spoilt).band, forecast(gapped).band)
+
+
+def minutes_of_a_step(whole, newest):
+    """With a history that is full."""
+    yield past_from(whole, 1_699_920_000, 300, 2)
+    for minute in range(1, 5):
+        yield past_from(np.c_[whole[:, 1:], newest], 1_699_920_000 + 60 * minute, 300, 2)
+
+
+def test_the_blend_runs_once_a_step_and_the_answers_are_the_same(monkeypatch):
+    pasts = list(minutes_of_a_step(wobble((3, WEEK)), wobble(3, seed=1)))
+    afresh = [table(curve(past, 12)) for past in pasts]
+    remembering, gather, calls = remembering_curve(), opinions.gather, []
+    monkeypatch.setattr(opinions, "gather", lambda *given: calls.append(1) or gather(*given))
+    np.testing.assert_array_equal([table(remembering(past, 12)) for past in pasts], afresh)
+    assert len(calls) == 1
+
+
+def test_the_blend_runs_once_a_step_on_the_eve_of_a_holiday(monkeypatch):
+    half_past_eleven, calendar = 1_700_004_600, Calendar(holidays=(date(2023, 11, 15),))
+    ends = half_past_eleven + 300 * np.arange(2 - 3 * WEEK, 2)
+    office = (1 + 4 * ((ends // 86400 + 3) % 7 < 5)) * wobble((1, 3 * WEEK), 0.05)
+    first, second = (
+        replace(past_from(office, half_past_eleven + passed, 300, 2), calendar=calendar)
+        for passed in (60, 120)
+    )
+    remembering, gather, calls = by_the_calendar(remembering_curve()), opinions.gather, []
+    afresh = table(by_the_calendar(curve)(second, 12))
+    monkeypatch.setattr(opinions, "gather", lambda *given: calls.append(1) or gather(*given))
+    remembering(first, 12)
+    assert len(calls) == 4  # each kind of day: throughout, and for its own stretch
+    np.testing.assert_array_equal(table(remembering(second, 12)), afresh)
+    assert len(calls) == 4
+
+
+def test_late_data_is_not_hidden_by_what_is_remembered():
+    values, remembering = wobble((2, WEEK)), remembering_curve()
+    remembering(past_from(values, 1_699_920_000, 300, 2), 12)
+    values[1, -3:] += 5
+    mended = past_from(values, 1_699_920_000, 300, 2)
+    np.testing.assert_allclose(table(remembering(mended, 12)), table(curve(mended, 12)), atol=1e-4)
+
+
+def test_a_jump_shows_in_the_next_minute():
+    remembering = remembering_curve()
+    # One minute at 21 lifts the mean of five minutes from 1 to 5.
+    before, after, *_ = minutes_of_a_step(wobble((1, WEEK), 0.05), [5.0])
+    assert remembering(before, 12).chance_above[0, 0] < 0.05
+    found = remembering(after, 12)
+    assert found.chance_above[0, 0] > 0.5
+    assert 2 < found.median[0, 0] < found.upper[0, 0] > 5

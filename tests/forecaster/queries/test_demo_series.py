@@ -48,7 +48,9 @@ def test_the_engine_foresees_when_a_limit_is_passed(which, within):
     crossing = crossing_of(*which)
     assert crossing.time > BEGAN + within
     assert not history_of(*which, crossing.time - within).is_past("above")
-    assert history_of(*which, crossing.time + within).is_past("above")
+    # It is cleaned up soon after, so the end of that time may be too late to see it.
+    times = np.linspace(crossing.time, crossing.time + within, 3).astype(int).tolist()
+    assert any(history_of(*which, time).is_past("above") for time in times)
 
 
 def test_the_disk_that_is_emptied_daily_is_not_expected_to_fill():

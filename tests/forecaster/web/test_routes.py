@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from loadseer.hosts.host import Conditions, Host
-from loadseer.models.curve.network import CurveNetwork
+from loadseer.models.curve.update import Update
 from loadseer.web.gauges import render_forecasts
 from loadseer.web.json_api import forecast_response
 from loadseer.web.routes import routes
@@ -198,7 +198,7 @@ def test_before_the_first_cycle_everything_answers(running, status):
 def test_no_model_runs_in_publishing_or_in_a_request(monkeypatch):
     running = history([1] * 20, cpus=2, tasks=tasks(("sim", -9, -5), ("sim", -2, None)))
     outlook = config().forecaster().outlook([running], NOW)
-    monkeypatch.delattr(CurveNetwork, "__call__")
+    monkeypatch.delattr(Update, "__call__")
     monkeypatch.delattr("loadseer.models.tasks.remaining.chance_of")
     display = config().display
     assert b"task_end_timestamp_seconds{" in render_forecasts(outlook, display)

@@ -4,19 +4,18 @@ import torch
 from click.testing import CliRunner
 
 from loadseer.models.curve.backend import Backend
-from loadseer.models.curve.blend import BlendNetwork
+from loadseer.models.curve.blend import Blend
 from loadseer.models.curve.evidence import Evidence
-from loadseer.models.curve.features import extract
-from loadseer.models.curve.network import CurveNetwork
-from loadseer.models.curve.predictor import BLEND_WEIGHTS, NEAR_WEIGHTS
+from loadseer.models.curve.lags import describe
+from loadseer.models.curve.predictor import WEIGHTS
+from loadseer.models.curve.update import Update
 from loadseer.models.weights import load_weights
 from tests.training.traces import write_trace
-from training.curve import blend_examples, fit
-from training.curve.__main__ import main
-from training.curve.blend_series import MADE_UP, Drawn, draw_series
-from training.curve.example_files import read_examples
-from training.curve.losses import blend_losses
-from training.curve.near_examples import Corpus, SeriesPool, draw_examples
+from training.curve import __main__ as command
+from training.curve import examples, fit
+from training.curve.losses import loss_of
+from training.curve.series import MADE_UP, Drawn, draw_series
+from training.curve.supply import Stock, make_lot
 from training.curve.traces import FAMILIES
 from training.curve.trainable import TorchBackend
 
@@ -29,7 +28,7 @@ def _seeded():
 
 
 def train(*arguments):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    result = CliRunner().invoke(command.main, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.output
 
@@ -43,29 +42,27 @@ def data(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def work(data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("work")
-    train("examples", data, folder, "--files=2", *ONLY_AWS)
-    return folder
+def stock():
+    return Stock(512, make_lot(0, {}))
 
 
-def test_a_near_example_keeps_its_future_out_of_its_history():
-    pool = SeriesPool(torch.arange(8192.0)[None], torch.tensor([[8192]]), torch.tensor([[300]]))
-    examples = draw_examples(pool, 100)
-    newest = examples.history.nan_to_num().amax(1, keepdim=True)
-    assert newest.equal(examples.history[:, :1])
-    assert examples.actual.equal(newest + examples.lead + torch.arange(1, 13))
-
-
-def test_a_blend_case_is_laid_out_as_serve_does(monkeypatch):
-    monkeypatch.setattr(blend_examples, "_spoilt", lambda values, *_: values)
+def test_a_case_is_laid_out_as_serve_does(monkeypatch):
+    monkeypatch.setattr(examples, "_spoilt", lambda values, *_: values)
     rising, rng = np.arange(8192.0), np.random.default_rng(0)
-    cases = [blend_examples._case(rising, Drawn([], 300, 5, 0.5), 12, True, rng) for _ in range(60)]
+    cases = [examples._case(rising, Drawn([], 300, 5, 0.5), 12, True, rng) for _ in range(60)]
     assert {case.phase for case in cases} == {0, 0.2, 0.4, 0.6, 0.8}
-    for values, phase, actual, at_boundaries, _ in cases:
-        assert values[0] - values[1] == (5 * phase or 5)
-        assert actual.tolist() == (values[0] + 5 * np.arange(1, 13)).tolist()
-        assert at_boundaries.tolist() == (actual - 5 * phase).tolist()
+    for case in cases:
+        assert case.values.max() == case.values[0] == case.values[1] + 5
+        assert case.newest == case.values[0] + 5 * case.phase
+        assert case.actual.tolist() == (case.newest + 5 * np.arange(1, 13)).tolist()
+        assert case.whole.tolist() == (case.values[0] + 5 * np.arange(1, 13)).tolist()
+
+
+def test_the_stock_keeps_the_latest_examples():
+    stock = Stock(4, {"phase": np.array([1, 2, 3], np.float16)})
+    assert set(stock.draw(200)["phase"].tolist()) == {1, 2, 3}
+    stock.add({"phase": np.array([4, 5, 6], np.float16)})
+    assert set(stock.draw(200)["phase"].tolist()) == {3, 4, 5, 6}
 
 
 @pytest.mark.parametrize("source", MADE_UP)
@@ -75,29 +72,17 @@ def test_made_up_series_are_finite_and_varied(source):
     assert len(np.unique(series.std(1))) > 0.8 * len(series)
 
 
-def test_numpy_and_torch_give_the_same_near_forecast():
-    examples = draw_examples(Corpus({}).pool(32), 32)
-    weights = load_weights(NEAR_WEIGHTS)
+def test_numpy_and_torch_give_the_same_forecast(stock):
+    drawn, weights = stock.draw(64), load_weights(WEIGHTS)
 
     def outlook(ops, convert):
-        seen = extract(ops, *map(convert, (examples.history, examples.step, examples.lead)))
-        quantiles, peaks, _ = CurveNetwork(ops, lambda name, _: convert(weights[name]))(seen)
-        return quantiles, peaks.chances(convert(examples.limits)[:, None])
-
-    in_numpy, in_torch = outlook(Backend(), np.asarray), outlook(TorchBackend(), torch.as_tensor)
-    for ours, theirs in zip(in_numpy, in_torch, strict=True):
-        np.testing.assert_allclose(ours, theirs.numpy(), rtol=2e-3, atol=2e-3)
-
-
-def test_numpy_and_torch_give_the_same_blend(work):
-    stored, weights = read_examples(work, ()), load_weights(BLEND_WEIGHTS)
-
-    def outlook(ops, convert):
-        seen = Evidence(*(convert(stored[name][::16].float()) for name in Evidence._fields))
-        network = BlendNetwork(ops, lambda name, _: convert(weights[name]))
-        blended = network(seen)
-        logits = network.logits(seen, blended, 0, seen.records[:, :1] + 1)
-        return ops.squash(blended.quantiles), logits
+        given = {name: convert(one) for name, one in drawn.items()}
+        given["lags"] = describe(ops, given["recent"], given["center"], given["periods"])
+        parts = ops, lambda name, _: convert(weights[name])
+        opinion, _ = Blend(*parts)(Evidence(*(given[name] for name in Evidence._fields)))
+        updated = Update(*parts)(opinion, given["phase"], given["newest"])
+        peaks = Update(*parts).peaks(opinion, updated, 0)
+        return ops.squash(updated.quantiles), peaks.chances(given["records"][:, :1] + 1)
 
     in_numpy, in_torch = outlook(Backend(), np.asarray), outlook(TorchBackend(), torch.as_tensor)
     for ours, theirs in zip(in_numpy, in_torch, strict=True):
@@ -110,24 +95,22 @@ def distance(path, shipped):
     return max(abs(new[name] - old[name]).max() for name in old)
 
 
-def test_the_near_network_trains_on_from_the_shipped_weights(data, tmp_path):
-    options = [option for option in ONLY_AWS if "cloud" not in option]
-    train("near", data, *options, "--updates=3", "--batch=4", "--output", tmp_path / "near.npz")
-    assert 0 < distance(tmp_path / "near.npz", NEAR_WEIGHTS) < 0.02
-
-
-def test_the_blend_trains_on_from_the_shipped_weights_or_afresh(data, work, tmp_path):
+def test_it_trains_on_from_the_shipped_weights_or_afresh(data, tmp_path):
     further, fresh = tmp_path / "further.npz", tmp_path / "fresh.npz"
-    train("blend", work, "--updates=3", "--batch=8", "--output", further)
-    train("blend", work, "--updates=3", "--batch=8", "--output", fresh, "--fresh")
-    assert 0 < distance(further, BLEND_WEIGHTS) < 0.02 < distance(fresh, BLEND_WEIGHTS)
+    short = "train", data, *ONLY_AWS, "--updates=3", "--batch=8", "--output"
+    train(*short, further)
+    train(*short, fresh, "--fresh")
+    assert 0 < distance(further, WEIGHTS) < 0.02 < distance(fresh, WEIGHTS)
     assert "aws hour: error 0.0" in train("validate", data, "aws", "--weights", further)
 
 
-def test_a_stopped_run_ends_as_if_it_had_not_stopped(work, tmp_path, monkeypatch):
+def test_a_stopped_run_ends_as_if_it_had_not_stopped(stock, tmp_path, monkeypatch):
     monkeypatch.setattr(fit, "SAVED_EVERY", 2)
-    run = fit.Run(load_weights(BLEND_WEIGHTS), 6, 1e-3, tmp_path / "run.checkpoint")
-    losses, calls = blend_losses(read_examples(work, ()), 8), []
+    run = fit.Run(load_weights(WEIGHTS), 6, 1e-3, tmp_path / "run.checkpoint")
+    calls = []
+
+    def losses(weights):
+        return loss_of(weights, stock.draw(8))
 
     def stopping(weights):
         calls.append(weights)

@@ -1,5 +1,5 @@
 """A small network that sees only a series' own curve. See docs/how-it-works/curve-model.md."""
 
-from loadseer.models.curve.predictor import curve
+from loadseer.models.curve.predictor import curve, remembering_curve
 
-__all__ = ["curve"]
+__all__ = ["curve", "remembering_curve"]

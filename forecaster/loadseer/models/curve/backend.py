@@ -1,11 +1,13 @@
 """The few operations that numpy and torch spell differently.
 
-The networks are written once against this class. Training swaps in a torch subclass.
+The network is written once against this class. Training swaps in a torch subclass.
 """
 
 from typing import Any
 
 import numpy as np
+
+from loadseer.models.curve import statistics
 
 Array = Any  # a numpy array or a torch tensor
 
@@ -25,14 +27,19 @@ class Backend:
         """Ascending, with unknown values last."""
         return np.sort(values)
 
-    def take(self, values: Array, places: Array) -> Array:
-        """Each row's values at its own places, which must be in range."""
-        *rows, width = values.shape
-        return values.take(places + np.arange(0, values.size, width).reshape(*rows, 1))
+    def total(self, values: Array) -> Array:
+        return statistics.total(values)
 
-    def windows(self, values: Array, size: int) -> Array:
-        """Every run of `size` values, in a new axis before the last."""
-        return np.lib.stride_tricks.sliding_window_view(values, size, axis=-1).copy()
+    def or_zero(self, values: Array) -> Array:
+        return statistics.or_zero(values)
+
+    def running_max(self, values: Array) -> Array:
+        return np.maximum.accumulate(values, -1)
+
+    def runs(self, values: Array, starts: Array, size: int) -> Array:
+        """Series x starts x `size`: each row's values from each of its own starts on."""
+        windows = np.lib.stride_tricks.sliding_window_view(values, size, axis=-1)
+        return windows[np.arange(len(values))[:, None], starts.astype(int)]
 
     def linear(self, inputs: Array, matrix: Array, bias: Array) -> Array:
         outputs = inputs @ matrix
@@ -44,18 +51,22 @@ class Backend:
         return values
 
     def squash(self, values: Array) -> Array:
-        """Like asinh. That, and numpy's log1p, take six times as long."""
+        """Like asinh. That, and numpy's log1p and expm1, take six times as long."""
         return self.xp.copysign(self.xp.log(abs(values) + 1), values)
+
+    def unsquash(self, values: Array) -> Array:
+        return self.xp.copysign(self.xp.exp(abs(values)) - 1, values)
 
     def relu(self, values: Array) -> Array:
         """May overwrite its argument."""
         return np.maximum(values, np.zeros(values.shape[-1], values.dtype), out=values)
 
     def softmax(self, logits: Array) -> Array:
-        weights = logits - logits.max(-1, keepdims=True)
+        # Numpy searches a short last axis slowly.
+        weights = logits - np.moveaxis(logits, -1, 0).copy().max(0)[..., None]
         # The floor keeps out subnormal numbers, which make the processor crawl.
         np.exp(np.clip(weights, -50, 0, out=weights), out=weights)
-        weights *= 1 / weights.sum(-1, keepdims=True)
+        weights *= 1 / self.total(weights)[..., None]
         return weights
 
     def normalize(self, values: Array) -> Array:

@@ -1,61 +1,58 @@
-"""Runs the networks on a batch of series, for any number of steps."""
+"""Runs the network on a batch of series, for any number of steps."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from loadseer.models.base import Forecast, Predictor
 from loadseer.models.curve.backend import Backend
-from loadseer.models.curve.blend import Blended, BlendNetwork
-from loadseer.models.curve.evidence import OF_EACH_STEP, Evidence, Moment, gather
-from loadseer.models.curve.features import CHECK, CONTEXT, CYCLES, WEEK
-from loadseer.models.curve.network import LEVELS, CurveNetwork
+from loadseer.models.curve.blend import Blend, Opinion
+from loadseer.models.curve.history import whole_steps_read
+from loadseer.models.curve.lags import CONTEXT
+from loadseer.models.curve.layers import LEVELS
+from loadseer.models.curve.opinions import LONGEST_KEPT, Memory, Opinions, Source, afresh
+from loadseer.models.curve.update import SPARE, Update
 from loadseer.models.weights import Weights, load_weights
-from loadseer.series.arrays import Bools, Floats, Ints
+from loadseer.series.arrays import Bools, Floats
 from loadseer.series.past import Past
 
-NEAR_WEIGHTS, BLEND_WEIGHTS = (
-    Path(__file__).with_name(f"{name}.npz") for name in ("near", "blend")
-)
-CHUNK = 32  # series in one pass: enough to pay for numpy's calls, few enough to stay in cache
+WEIGHTS = Path(__file__).with_name("weights.npz")
 # To reach a limit exactly, as rounded values do, is not to pass it. In scales, above and below.
 CLEAR = (0.05, 0.03)
-GLITCH, GLITCHES = 1000, 5  # so many values may be so many times the rest, and are then left out
+FAR = 1e12  # scales; single precision must hold its square
 
 
 def steps_read(step: int) -> int:
-    return max(CYCLES[WEEK] * (WEEK // step + 1) + CHECK, CONTEXT) + 1
+    return whole_steps_read(step) + 1
 
 
-def near_network() -> CurveNetwork:
-    weights = load_weights(NEAR_WEIGHTS)
-    return CurveNetwork(Backend(), lambda name, _shape: weights[name])
-
-
-def forecast(past: Past, steps: int, weights: Weights | None = None) -> Forecast:
-    weights = weights or load_weights(BLEND_WEIGHTS)
-    blend = BlendNetwork(Backend(), lambda name, _shape: weights[name])
-    phases = np.full(len(past), past.origin % past.step / past.step)
-    moment, unit = moment_of(past.values, past.step, phases)
-    limits = np.stack([past.above, -past.below], 1)
+def forecast(
+    past: Past, steps: int, weights: Weights | None = None, source: Source = afresh
+) -> Forecast:
+    known = weights or load_weights(WEIGHTS)
+    parts = Backend(), lambda name, _shape: known[name]
+    newest, limits = past.latest[:, None], np.stack([past.above, -past.below], 1)
+    phase = past.origin % past.step / past.step
 
     # A constant stays, and costs nothing.
-    newest = past.latest[:, None]
     quantiles = np.tile(newest[..., None], (steps, len(LEVELS)))
     peak = quantiles[:, 0].copy()
     chances = np.tile((newest * (1, -1) > limits)[..., None], steps) * 1.0
-    moving = np.flatnonzero(is_moving(moment))
-    for rows in (moving[start : start + CHUNK] for start in range(0, len(moving), CHUNK)):
-        seen, scale = gather(near_network(), moment.take(rows), steps)
-        blended, size = blend(seen), scale * unit[rows]
-        quantiles[rows] += np.sort(blended.quantiles) * size[..., None]
-        peak[rows] += _peak(blend, seen, blended) * size
-        distances = (limits[rows] - newest[rows] * (1, -1)).clip(-1e6 * size, 1e6 * size) / size
-        for side in np.flatnonzero(np.isfinite(distances).any(0)).tolist():
-            distance = np.nan_to_num(distances[:, side, None, None]).astype(np.float32)
-            distance += CLEAR[side] * (distance >= 0)
-            logits = blend.logits(seen, blended, side, distance)[..., 0]
-            chances[rows, side] = np.maximum.accumulate(0.5 + 0.5 * np.tanh(logits / 2), 1)
+    # The step under way pushes the oldest one out. Leaving that unread spares a second opinion.
+    oldest = 1 - past.capacity if past.capacity > CONTEXT else 0
+    whole, before_head = past.values[:, oldest:], past.values[:, :-1][:, oldest:]
+    # Between steps the newest value overlaps the last whole one, so it is kept out of the history.
+    has_head = np.zeros(len(past), bool)
+    if phase and before_head.size:
+        has_head = np.isfinite(whole[:, -1]) & _varies(before_head, past.step)
+    is_whole = ~has_head if has_head.all() else ~has_head & _varies(whole, past.step)
+    for chosen, values in ((has_head, before_head), (is_whole, whole)):
+        if len(rows := np.flatnonzero(chosen)):
+            opinions = source(Blend(*parts), values, rows, past.step, steps + SPARE, _place(past))
+            quantiles[rows], peak[rows], chances[rows] = _updated(
+                Update(*parts), opinions, phase * has_head[rows], newest[rows], limits[rows]
+            )
 
     lower, median, upper = np.moveaxis(past.in_range(quantiles), -1, 0)
     chances[np.isnan(limits)] = np.nan
@@ -66,60 +63,44 @@ def forecast(past: Past, steps: int, weights: Weights | None = None) -> Forecast
 curve = Predictor(forecast, steps_read, reads_context=False)
 
 
-def moment_of(values: Floats, step: int, phases: Floats) -> tuple[Moment, Floats]:
-    """Of series that run oldest first; and what each was divided by."""
-    known = np.isfinite(values)
-    has_head = (phases > 0) & known[:, -1] & known[:, :-1].any(1)
-    history, gaps = _newest_first(values, has_head, steps_read(step) - 1)
-    newest = np.where(has_head[:, None], values[:, -1:], history[:, :1])
-    low = np.minimum(np.fmin.reduce(history, 1)[:, None], newest)
-    unit = np.maximum(np.maximum(np.fmax.reduce(history, 1)[:, None], newest), -low)
-    unit[unit == 0] = 1
-    floor = 2 * np.minimum(low / unit, 0)  # the near network knows only what is never negative
-    history, newest = ((one / unit - floor).astype(np.float32) for one in (history, newest))
-    phase = (phases * has_head)[:, None].astype(np.float32)
-    return Moment(history, step, gaps, phase, newest), unit.astype(float)
+def remembering_curve() -> Predictor:
+    """The same forecasts, at a small part of the cost while the whole steps stay as they are."""
+    return Predictor(partial(forecast, source=Memory()), steps_read, reads_context=False)
 
 
-def is_moving(moment: Moment) -> Bools:
-    return np.asarray(np.fmax.reduce(np.abs(moment.history - moment.newest), 1) > 0)
+def _place(past: Past) -> int:
+    """Of the newest whole step that is known. At a holiday's edge, an origin may lie ahead."""
+    unknown = np.isfinite(past.values[:, ::-1][:, :LONGEST_KEPT]).any(0).argmax()
+    return min(int(past.origin // past.step), past.last_index - int(unknown))
 
 
-def _peak(blend: BlendNetwork, seen: Evidence, blended: Blended) -> Floats:
-    """Series x LEVELS: the limits that the whole horizon stays under so often, found by halving."""
-    seen = seen._replace(**{name: getattr(seen, name)[:, -1:] for name in OF_EACH_STEP})
-    blended = Blended(*(part[:, -1:] for part in blended))
-    odds = np.log(1 / np.array(LEVELS) - 1)
-    squashed, width = np.zeros_like(blended.quantiles), 12.0
-    for _ in range(12):
-        width /= 2
-        squashed += np.where(
-            blend.logits(seen, blended, 0, np.sinh(squashed)) > odds, width, -width
-        )
-    return np.sort(np.sinh(squashed[:, 0]))
+def _varies(values: Floats, step: int) -> Bools:
+    late = values[:, -64:]
+    varies: Bools = np.fmax.reduce(late, 1) > np.fmin.reduce(late, 1)
+    for row in np.flatnonzero(~varies):
+        read = values[row, -whole_steps_read(step) :] if np.isfinite(late[row, -1]) else values[row]
+        varies[row] = np.fmax.reduce(read) > np.fmin.reduce(read)
+    return varies
 
 
-def _newest_first(values: Floats, has_head: Bools, depth: int) -> tuple[Floats, Ints]:
-    """Up to `depth` whole steps back from the newest that is known, and how many are missing."""
-    width = max(min(values.shape[1], depth), CONTEXT)
-    history = np.full((len(values), width), np.nan, np.result_type(values, np.float32))
-    gaps = np.zeros((len(values), 1), int)
-    for row, skipped in enumerate(has_head.tolist()):
-        backwards = values[row, ::-1][skipped:]
-        gaps[row] = gap = 0 if np.isfinite(backwards[0]) else np.isfinite(backwards).argmax()
-        kept = backwards[gap : gap + width]
-        history[row, : len(kept)] = kept
-    history[np.isinf(history)] = np.nan
-    _drop_glitches(history)
-    return history, gaps
+def _updated(
+    update: Update, opinions: Opinions, phases: Floats, newest: Floats, limits: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Quantiles, those of the peak, and the chances for each side, in the series' own units."""
+    last, scale = opinions["last"][:, None], opinions["scale"][:, None]
 
+    def in_scales(distances: Floats) -> Floats:
+        return np.asarray(distances.clip(-FAR * scale, FAR * scale) / scale, np.float32)
 
-def _drop_glitches(history: Floats) -> None:
-    """A counter that jumps under rate() would spoil the scale for days. The newest may be real."""
-    sizes = np.abs(history)
-    near_the_peak = sizes >= np.fmax.reduce(sizes, 1)[:, None] / GLITCH
-    for row in np.flatnonzero(np.count_nonzero(near_the_peak, axis=1) <= GLITCHES):
-        top = -np.partition(-sizes[row], GLITCHES)[GLITCHES]
-        is_glitch = (sizes[row] / GLITCH > top) & (top > 0)
-        is_glitch[: CHECK * is_glitch[0]] = False
-        history[row, is_glitch] = np.nan
+    opinion = Opinion(*(np.asarray(opinions[name], np.float32) for name in Opinion._fields))
+    updated = update(opinion, phases.astype(np.float32), in_scales(newest - last)[:, 0])
+    quantiles = np.sort(updated.quantiles) * updated.stretch * scale[..., None] + last[..., None]
+    above = update.peaks(opinion, updated, 0)
+    chances = np.zeros((len(last), 2, quantiles.shape[1]))
+    distances = in_scales(limits - last * (1, -1))
+    distances += np.array(CLEAR, np.float32) * (limits >= newest * (1, -1))
+    for side in np.flatnonzero(np.isfinite(distances).any(0)).tolist():
+        peaks = update.peaks(opinion, updated, side) if side else above
+        by_then = peaks.chances(np.nan_to_num(distances[:, side, None, None]))[..., 0]
+        chances[:, side] = np.maximum.accumulate(by_then.clip(0, 1), 1)
+    return quantiles, last + above.highest() * scale, chances

@@ -1,4 +1,4 @@
-"""The series that the blend learns from: real ones, altered ones, and made-up ones."""
+"""The series that the curve model learns from: real ones, altered ones, and made-up ones."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from loadseer.series.arrays import Floats
 from loadseer.series.values import ANY_NUMBER, Range
-from training.curve.plain import plain, runaways
+from training.curve.plain import cleanups, jumps, plain, runaways, switches
 from training.curve.stores import stores
 from training.curve.synthetic import machines
 from training.curve.traces import step_of
@@ -22,12 +22,16 @@ MADE_UP: dict[str, Callable[[Tensor], Tensor]] = {
     "stores": stores,
     "plain": plain,
     "runaways": runaways,
+    "jumps": jumps,
+    "cleanups": cleanups,
+    "switches": switches,
 }
 # Each source's share of the examples.
-SHARES: dict[str, float] = {"machines": 15, "traffic": 13, "stores": 14, "plain": 14}
-SHARES |= {"cloud": 4, "web": 10, "runaways": 3}
-SHARES |= {"bitbrains": 8, "azure": 8, "aws": 1.5, "westermo": 0.5, "batch": 3}
+SHARES: dict[str, float] = {"machines": 18, "traffic": 13, "stores": 14, "plain": 14}
+SHARES |= {"cloud": 3, "web": 12, "runaways": 3, "jumps": 8, "cleanups": 3, "switches": 1.5}
+SHARES |= {"bitbrains": 13, "azure": 9, "aws": 1.5, "westermo": 0.5, "batch": 3}
 SHARES |= {"cpu": 7, "memory": 9, "network": 7}
+EVENTFUL = {"plain": 0.6, "stores": 0.45, "runaways": 0.9, "jumps": 1, "cleanups": 0.6}
 # The seconds of a value, and the values in a step. With several, origins fall between steps too.
 MADE_UP_GRIDS = [(300, 1)] * 5 + [(60, 5), (60, 5), (100, 3), (100, 3), (15, 1), (60, 1)]
 MADE_UP_GRIDS += [(3600, 1)] * 8 + [(900, 4)] * 3 + [(600, 6), (300, 3), (21_600, 4)]
@@ -45,27 +49,30 @@ class Drawn(NamedTuple):
 
 
 def draw_series(source: str, families: Mapping[str, list[Floats]], rng: Generator) -> Drawn:
-    eventful = {"plain": 0.6, "stores": 0.45, "runaways": 0.9}.get(source, 0.2)
+    eventful = EVENTFUL.get(source, 0.2)
     if source in MADE_UP:
         fine, parts = MADE_UP_GRIDS[rng.integers(len(MADE_UP_GRIDS))]
         made = MADE_UP[source](torch.full((COUNT, 1), float(fine)))
         within = (0.0, 1.0) if source == "stores" else ANY_NUMBER
-        onsets = 0.9 if source == "runaways" else 0.3
+        onsets = {"runaways": 0.9, "jumps": 0, "cleanups": 0}.get(source, 0.3)
         return Drawn(list(made.numpy(force=True)), fine * parts, parts, eventful, onsets, within)
     fine, family = step_of(source), families[source]
     parts = int(rng.choice(REAL_PARTS)) if fine < 3600 else 1
-    return Drawn([_altered(family, rng) for _ in range(COUNT)], fine * parts, parts, eventful)
+    # There are few hourly values, and the network would learn them by heart.
+    share_measured = 0.5 if fine * parts < 3600 else 0.25
+    series = [_altered(family, share_measured, rng) for _ in range(COUNT)]
+    return Drawn(series, fine * parts, parts, eventful)
 
 
-def _altered(family: list[Floats], rng: Generator) -> Floats:
-    """Half are as measured. The rest are bent, summed with others, or given a drift."""
+def _altered(family: list[Floats], share_measured: float, rng: Generator) -> Floats:
+    """Some are as measured. The rest are bent, summed with others, or given a drift."""
 
     def draw() -> Floats:
         values = family[rng.integers(len(family))]
         return np.asarray(values / (np.nanmean(values) + 1e-12), np.float32)
 
     series = draw()
-    if rng.random() < 0.5:
+    if rng.random() < share_measured:
         return series
     series = series ** np.float32(np.exp(rng.uniform(-0.5, 0.5)))
     for _ in range(rng.choice([0, 1, 1, 2, 6])):
