@@ -14,6 +14,7 @@ from click.testing import CliRunner
 from hypothesis import strategies as st
 
 from loadseer.app.cli import main
+from loadseer.hosts.prometheus import feed
 from loadseer.hosts.prometheus.download import download_trace
 from loadseer.hosts.prometheus.shards import Shard
 from loadseer.hosts.state import load_archive, save_archive
@@ -110,6 +111,18 @@ def test_first_forecasts_do_not_wait_for_older_history(between):
     assert len(source.poll(NOW, lambda: False).histories[0].load) < 9 * DAY
     assert source.has_news()
     assert_has_everything(poll(source))
+
+
+def test_where_run_queues_are_slow_their_history_waits_for_the_first_forecasts(
+    between, monkeypatch
+):
+    monkeypatch.setattr(feed, "SLOW_SECONDS", 0)
+    source, run_queue = source_at(between.url, history="2d"), "sum without (cpu) ((rate("
+    assert_has_everything(first := poll(source), 2 * DAY)
+    assert not first.is_complete
+    assert min(between.ranges(run_queue))[0] > NOW - 2 * 3600
+    assert poll(source).is_complete
+    assert min(between.ranges(run_queue))[0] == NOW - 2 * 86400 + STEP
 
 
 def as_victoria_metrics(cause):

@@ -4,7 +4,7 @@ import time
 
 SETTLE_SECONDS = 5  # for the samples of a moment to reach Prometheus
 FETCH_SECONDS = 20  # the most that a cycle spends on older history
-FIRST_FETCH_SECONDS = 5  # while no host is published
+FIRST_FETCH_SECONDS = 10  # while no host is published
 # The CPU time that a cycle spends on track records: until all history is here, and at most.
 TRIAL_SECONDS = (2, 20)
 SAVE_SECONDS = (60, 3600)  # the range between saves; slow saves are rare

@@ -65,7 +65,7 @@ class Service:
         self._forecaster = setup.config.forecaster()
         self.comparer = Comparer()
         self._lacks_comparisons = True
-        self._lacks_trials = False
+        self._lacks_trials = self._was_complete = False
         self._load_trials()
         self._changes: list[Callable[[Setup], Setup]] = []
         self._failures = Counter({"cycle": 0, "prometheus": 0, "predictor": 0, "state": 0})
@@ -92,14 +92,14 @@ class Service:
     def run(self, stop: threading.Event) -> None:
         now: int | None = int(time.time())
         while now is not None:
-            started, lacks_only_trials = time.monotonic(), False
+            started, goes_on = time.monotonic(), False
             try:
-                lacks_only_trials = self.cycle(now)
+                goes_on = self.cycle(now)
             except Exception:
                 log.exception("a forecast cycle failed; the last forecasts stay")
                 self._count_failures("cycle", 1)
             rest = max(LOOK_SECONDS, 2 * (time.monotonic() - started))
-            now = self._wait(stop, now, 0 if lacks_only_trials else rest)
+            now = self._wait(stop, now, 0 if goes_on else rest)
 
     def change(self, replacing: Callable[[Setup], Setup]) -> None:
         """Any thread may ask for another setup. It is made before the next cycle, which is due."""
@@ -136,7 +136,10 @@ class Service:
                 self._publish(replace(snapshot, outlook=aged, gauges=gauges, notices=notices))
 
     def cycle(self, now: int) -> bool:
-        """Returns whether only trials are left to do, for which Prometheus needs no rest."""
+        """Returns whether to go on without giving Prometheus a rest.
+
+        That is so after the first forecasts, and while only trials are left to do.
+        """
         self._make_changes()
         started, display = time.monotonic(), self._setup.config.display
         is_first = not self.snapshot.outlook.hosts
@@ -145,6 +148,7 @@ class Service:
         self._failures["prometheus"] += poll.prometheus_up is False
         compared = self.comparer.results
         self._forecaster.engine.budget = self._budget(poll, is_first)
+        self._was_complete = poll.is_complete
         outlook = self._forecaster.outlook(poll.histories, now, poll.totals, poll.block, compared)
         self._failures["predictor"] += (
             self._forecaster.engine.new_failures() + self.comparer.new_failures()
@@ -168,14 +172,17 @@ class Service:
         has_caught_up = lacked and not self._lacks_trials
         if poll.histories and (has_caught_up or time.monotonic() >= self._next_save):
             self.save()
-        return self._lacks_trials and poll.is_complete and poll.prometheus_up is not False
+        if not poll.is_complete:
+            return is_first and bool(outlook.hosts)
+        return self._lacks_trials and poll.prometheus_up is not False
 
     def _budget(self, poll: Poll, is_first: bool) -> Budget:
         """Forecasts are published first. Trials made before all history is here are made again."""
         least, most = TRIAL_SECONDS
         if not poll.is_complete:
             return Budget(0 if is_first else least)
-        return Budget(least if is_first else min(max(self._refresh / 3, least), most))
+        has_news = is_first or not self._was_complete
+        return Budget(least if has_news else min(max(self._refresh / 3, least), most))
 
     def save(self) -> None:
         with self._saving:

@@ -51,6 +51,18 @@ def test_a_record_is_filled_in_over_cycles_and_ends_as_if_made_at_once(monkeypat
     assert whole == cycle(started(), monkeypatch)
 
 
+def test_history_that_has_just_come_is_published_before_its_trials(monkeypatch):
+    fleet, budgets = Fleet(), []
+    polls = (
+        Poll(fleet.hosts, is_complete=is_complete) for is_complete in (False, False, True, True)
+    )
+    monkeypatch.setattr(fleet, "poll", lambda *_: next(polls))
+    monkeypatch.setattr(service_module, "Budget", lambda given: budgets.append(given) or Budget(0))
+    service = started(fleet=fleet)
+    assert [service.cycle(NOW) for _ in range(4)] == [True, False, True, True]  # goes on at once
+    assert budgets == [0, 2, 2, 20]
+
+
 def test_a_restart_needs_no_time_for_its_records(tmp_path, monkeypatch):
     whole = cycle(started(tmp_path), monkeypatch)
     assert cycle(started(tmp_path), monkeypatch, 0) == whole

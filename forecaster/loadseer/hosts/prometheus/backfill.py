@@ -13,7 +13,7 @@ from loadseer.prometheus.ranges import MAX_HOSTS
 from loadseer.series.intervals import Intervals
 from loadseer.series.labelled import Grid
 
-FIRST_STEPS = 36  # for a new host's first forecast
+FIRST_STEPS, FIRST_RUN_QUEUE_STEPS = 36, 12  # for a new host's first forecast
 OLDER_STEPS = 2016  # in each later round, or fewer for hosts with many CPUs
 OVERLAP_STEPS = 2  # asked for again, in case samples arrived late
 LONGEST_GAP_STEPS = 288  # a longer one is fetched as older history is, after the first forecasts
@@ -67,13 +67,14 @@ class Backfill:
         for (key, machine), part in product(machines.items(), PARTS):
             record, load = self._records[key], self.archive.series(key, LOAD)
             asked = record.fetched[part] | record.partly_fetched[part]
-            newest = min(asked.spans[-1][1], last) if asked else last - FIRST_STEPS
+            at_first = FIRST_RUN_QUEUE_STEPS if part == RUN_QUEUE else FIRST_STEPS
+            newest = min(asked.spans[-1][1], last) if asked else last - at_first
             if asked and machine.live and not record.reporting and load:
                 # Its silence may have been a backlog of remote writes, or our clock being ahead.
                 newest = min(newest, load.last)
             first = newest + 1 - OVERLAP_STEPS
             if machine.live and last - first > LONGEST_GAP_STEPS:
-                newest, first = first - 1, last + 1 - FIRST_STEPS
+                newest, first = first - 1, last + 1 - at_first
             record.fetched[part] &= Intervals.of(0, newest)
             plans[part, max(first, self._oldest(last, part))].append(machine)
         for (part, first), alike in plans.items():
@@ -81,13 +82,15 @@ class Backfill:
         for key, record in self._records.items():
             record.reporting = key in machines and machines[key].live
 
-    def fetch_older(self, machines: Machines, last: int) -> Iterator[int]:
+    def fetch_older(self, machines: Machines, last: int, run_queue: bool = True) -> Iterator[int]:
         """Each turn makes one round of requests, and yields the steps of parts that it covered.
 
         The run queue comes last, since it costs the most.
         """
         while gaps := self.newest_gaps(machines, last):
             cheap = {of: gap for of, gap in gaps.items() if of[1] != RUN_QUEUE}
+            if not (cheap or run_queue):
+                return
             gaps, cpus = (cheap, USUAL_CPUS) if cheap else (gaps, self._mean_cpus(machines))
             stop = max(end for _, end in gaps.values())
             behind = {of: start for of, (start, end) in gaps.items() if end == stop}
@@ -115,7 +118,7 @@ class Backfill:
 
     def reopen_partial_answers(self, now: int, least_wait: int) -> None:
         """Older ones at longer and longer intervals, as they may be most of the history."""
-        old = Intervals.of(0, now // self._grid.step - FIRST_STEPS - OVERLAP_STEPS)
+        old = Intervals.of(0, now // self._grid.step - FIRST_RUN_QUEUE_STEPS - OVERLAP_STEPS)
         self._keep_partial_answers(old)
         if not self.has_partial_history:
             self._reopen_wait = 0

@@ -38,6 +38,7 @@ from loadseer.series.values import Series
 
 WHOLE_FLEET = Shard()
 FIRST_RETRY_SECONDS = 2
+SLOW_SECONDS = 1
 MOST_NOTICES = 10  # about single hosts; one mistake in a config can give each host its own
 
 log = logging.getLogger(__name__)
@@ -141,12 +142,15 @@ class PrometheusFeed:
         user_cpus = self._fetcher.user_cpus([one for one in machines.values() if one.live], now)
         failed = failed_scrapes(self._client, self._selection, now) if machines else ()
         reach = unreached(machines, failed, found_in_full)
+        started = time.monotonic()
         backfill.fetch_newer(machines, last)
+        # Where even the newest run queues are slow to come, the first forecasts do without older.
+        run_queue = not self._is_first_poll or time.monotonic() - started < SLOW_SECONDS
         heads, sightings = self._step_under_way(machines, now, readings)
         if self._is_first_poll:
             backfill.read_silent(machines)
             self._is_first_poll = False
-        notices += self._fetch_older(machines, last, time_is_left)
+        notices += self._fetch_older(machines, last, run_queue, time_is_left)
         notices += query_faults(
             self._client, self._selection, self._grid.step, machines.values(), now
         )
@@ -243,11 +247,11 @@ class PrometheusFeed:
         )
 
     def _fetch_older(
-        self, machines: Machines, last: int, time_is_left: Callable[[], bool]
+        self, machines: Machines, last: int, run_queue: bool, time_is_left: Callable[[], bool]
     ) -> list[str]:
         """Failing to get old history must not hold up forecasts from the new."""
         try:
-            for _ in self._backfill.fetch_older(machines, last):
+            for _ in self._backfill.fetch_older(machines, last, run_queue):
                 if not time_is_left():
                     break
         except PrometheusError as error:
