@@ -55,7 +55,9 @@ def _of_hosts(recording: HostRecording) -> dict[str, str]:
         threshold += f", for at least {format_duration(overload.min_duration)}"
     if overload.overrides:
         threshold += f"; the config has {counted(len(overload.overrides), 'override')}"
-    return {"Selector": recording.selector or "none, so every host", "Threshold": threshold}
+    return ({"Selector": recording.selector} if recording.selector else {}) | {
+        "Threshold": threshold
+    }
 
 
 def _of_series(recording: QueryRecording) -> dict[str, str]:

@@ -60,7 +60,7 @@ def _size_and_cost(definition: Definition, count: int, took: float) -> tuple[str
         f"{format_duration(grid.horizon)} ahead in steps of {format_duration(grid.step)}",
         f"Its cost: {1000 * took:,.0f} ms of Prometheus at each refresh, and up to {points:,} "
         f"points at a start without state;\nabout {gauges:,} samples in each scrape, and up to "
-        f"{memory / 2**20:,.1f} MiB of history.",
+        f"{max(memory / 2**20, 0.1):,.1f} MiB of history.",
     )
 
 

@@ -25,6 +25,8 @@ def allowed(hosts: Sequence[HostOutlook], job: JobRequest) -> Sequence[HostOutlo
 
 def hints(outlooks: Sequence[HostOutlook], job: JobRequest) -> Iterator[str]:
     hosts = [one.history.host for one in outlooks]
+    if job.labels and not hosts:
+        yield "no host has a forecast yet"
     for name, wanted in job.labels.items() if hosts else ():
         if all(host.label(name) != wanted for host in hosts):
             if values := {host.label(name) for host in hosts} - {""}:

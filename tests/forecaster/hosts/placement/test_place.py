@@ -273,3 +273,7 @@ def test_a_label_that_no_host_has_gets_those_that_exist(teams):
     assert "team is one of: a,b, data, web" in form(teams, "labels=team=dta")[1]
     assert "the labels are: instance, team" in form(teams, "labels=tem=data")[1]
     assert "team is one of: a,b, data, web" in place("--url", teams, "--label=team=dta").stderr
+
+
+def test_a_sidecar_without_forecasts_does_not_blame_the_label(serve):
+    assert "no host has a forecast yet" in place("--url", serve(), "--label=team=data").stderr
