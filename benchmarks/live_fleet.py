@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,12 +20,10 @@ from loadseer.series.values import Series
 class LiveFleet(NoHosts):
     """Its own work stands for the fetching, and is not counted."""
 
-    def __init__(self, config: Config, fleet: list[HostHistory], start: int) -> None:
-        """The values up to `start` move out of `fleet`, so that memory holds them once."""
+    def __init__(self, config: Config, fleet: Iterable[HostHistory], start: int) -> None:
         self._grid, self._archive, self._coming = config.grid, Archive(), {}
-        self._spent = 0.0
-        while fleet:
-            one, place = fleet.pop(), start // STEP
+        self._spent, place = 0.0, start // STEP
+        for one in fleet:
             self._archive.records[one.host.key] = Record(one.host, one.cpus)
             self._archive.write(one.host.key, LOAD, one.load.between(0, place))
             coming = Series(place, one.load.window(place, one.load.last))

@@ -23,7 +23,7 @@ STEPS = 13  # from one trial to the next
 
 def cost_table(folder: Path) -> None:
     fleets = {
-        f"{HOSTS:,} hosts": large_fleet(folder, HOSTS, 30 * 288 + STEPS, end=1_700_006_400),
+        f"{HOSTS:,} hosts": list(large_fleet(folder, HOSTS, 30 * 288 + STEPS, end=1_700_006_400)),
         "`batch`, with tasks": list(read_family(folder, "batch").hosts),
     }
     print_table(

@@ -66,7 +66,7 @@ def _seconds_of_steps(folder: Path, hosts: int, days: int, tasks: int = 0) -> It
     config, start = load_config(None).model_copy(update={"compare": ()}), END - STEPS * STEP
     histories = large_fleet(folder, hosts, days * DAY, END)
     if tasks:
-        histories = [replace(one, tasks=_tasks(tasks, days)) for one in histories]
+        histories = (replace(one, tasks=_tasks(tasks, days)) for one in histories)
     fleet = LiveFleet(config, histories, start)
     service = fleet.service(config)
     fleet.seconds_until_whole(service, start)

@@ -19,7 +19,7 @@ from loadseer.series.intervals import NEVER
 from loadseer.series.labelled import Grid, LabelledSeries, SeriesKey
 from loadseer.series.past import Past
 
-BATCH = 128  # series: enough for numpy to do the loop, few enough to keep memory small
+BATCH = 256  # series: enough for numpy to do the loop, few enough to keep memory small
 FALLBACK = "last"
 BOUNDS = ("lower", "median", "upper")
 
@@ -38,7 +38,7 @@ class SeriesOutlook:
     coverage: float
     choice: str | None  # of a selector
     trial_origins: Ints  # places on the grid
-    trial_bands: Floats  # origins x bounds x steps
+    trial_bands: Floats  # origins x bounds x steps, in half precision: enough to draw a load
     is_record_whole: bool = True  # until it is, the forecast may differ a little from a replica's
 
     @property
@@ -121,7 +121,8 @@ class Engine:
         errors, coverages = np.where(
             record.is_whole, [record.relative_error, record.coverage], np.nan
         ).tolist()
-        trial_bands, is_whole = record.bands.astype(np.float32), record.is_whole.tolist()
+        with np.errstate(over="ignore"):
+            trial_bands, is_whole = record.bands.astype(np.float16), record.is_whole.tolist()
         peaks, trials = forecast.highest, record.trials.tolist()
         modules = list(SELECTOR_MODULES)
         return [

@@ -26,7 +26,7 @@ def _for_each_part() -> dict[str, Intervals]:
     return dict.fromkeys(PARTS, Intervals())
 
 
-@dataclass
+@dataclass(slots=True)
 class Record:
     """All about one host but its values, which are in the archive's block."""
 

@@ -13,7 +13,6 @@ from loadseer.engine.unusual import Judge, Judgement
 from loadseer.hosts.episode import episode_of
 from loadseer.hosts.host import BUILT_IN, LOAD, RUN_QUEUE, HostHistory, block_of, series_key
 from loadseer.hosts.outlook import FleetOutlook, GroupOutlook, HostOutlook
-from loadseer.hosts.qos import expected_qos, io_qos, is_trusted, present_qos
 from loadseer.hosts.settings import FleetRules
 from loadseer.hosts.task_ends import running_tasks
 from loadseer.hosts.totals import total_of
@@ -92,16 +91,10 @@ class HostForecaster:
         usual: Mapping[SeriesKey, Judgement],
     ) -> HostOutlook:
         """The first of the `compared` predictors is the published one."""
-        grid, states, now, cpus = (
-            self.engine.grid,
-            self.rules.states,
-            history.conditions,
-            history.cpus,
-        )
+        grid, states = self.engine.grid, self.rules.states
         keys = {name: series_key(history.host.key, name) for name in BUILT_IN}
         series = {name: compared[0][key] for name, key in keys.items() if key in compared[0]}
         on_load = [found[keys[LOAD]] for found in compared if keys[LOAD] in found]
-        queue = series[RUN_QUEUE].median if RUN_QUEUE in series else None
         signal = RUN_QUEUE if RUN_QUEUE in series else LOAD
         needed = states.warm_up_steps + bool(history.origin % grid.step)
         return HostOutlook(
@@ -111,10 +104,6 @@ class HostForecaster:
             history.data_time + states.stale_steps * grid.step,
             series,
             running_tasks(history, grid, self.predictor),
-            qos=present_qos(now, cpus),
-            expected_qos=expected_qos(series[LOAD].median, queue, now, cpus),
-            io_qos=io_qos(now, cpus),
-            qos_trusted=is_trusted(now),
             relative_errors={one.predictor: one.relative_error for one in on_load},
             selector_choice=next((one.choice for one in on_load if one.choice), None),
             episode=episode_of(history, signal, series[signal], grid),

@@ -10,7 +10,7 @@ from loadseer.series.intervals import NEVER, Intervals
 from loadseer.series.labelled import Grid, LabelledSeries, SeriesKey
 from loadseer.series.past import Past
 from loadseer.series.tasks import Tasks
-from loadseer.series.values import NOT_NEGATIVE, Series
+from loadseer.series.values import NO_VALUES, NOT_NEGATIVE, Series
 from loadseer.text.settings import classic
 
 # The series that every host has. Neither can be negative, and overload is their limit above.
@@ -79,7 +79,7 @@ class Host:
         return all(labels.get(label, "") == value for label, value in wanted.items())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Conditions:
     """The newest readings of a host. NaN is unknown."""
 
@@ -97,16 +97,19 @@ class Conditions:
     memory_stall: float = math.nan  # the part of the time in which some thread waited for memory
 
 
-@dataclass(frozen=True, eq=False)
+UNKNOWN_CONDITIONS = Conditions()
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class HostHistory:
     host: Host
     load: Series
     origin: float  # Unix time at which the last value of `load` ends
     data_time: float  # of the newest sample
-    run_queue: Series = field(default_factory=Series)
+    run_queue: Series = NO_VALUES
     cpus: float = math.nan
     tasks: Tasks | None = None  # None where tasks are not watched
-    conditions: Conditions = field(default_factory=Conditions)
+    conditions: Conditions = UNKNOWN_CONDITIONS
     members_until: tuple[float, ...] = ()  # of a total: until when each member's load counts in it
     ignored: Intervals = NEVER  # Unix seconds
     user_cpus: Mapping[str, float] = field(default_factory=dict)  # of those who lately used any

@@ -1,15 +1,16 @@
 """What is concluded about hosts: all that gauges, JSON and pages show."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, Self
 
 from loadseer.engine.engine import SeriesOutlook
 from loadseer.engine.limits import LimitRisk
 from loadseer.engine.unusual import Judgement
 from loadseer.hosts.episode import Episode
-from loadseer.hosts.host import LOAD, RUN_QUEUE, HostHistory
+from loadseer.hosts.host import LOAD, RUN_QUEUE, UNKNOWN_CONDITIONS, Conditions, HostHistory
+from loadseer.hosts.qos import expected_qos, io_qos, is_trusted, present_qos
 from loadseer.hosts.settings import Override
 from loadseer.hosts.task_ends import RunningTask
 from loadseer.series.arrays import Floats
@@ -26,10 +27,6 @@ class HostOutlook:
     stale_after: float  # Unix time
     series: Mapping[str, SeriesOutlook]  # the load, and the run queue while it is measured
     tasks: Sequence[RunningTask] | None  # the busiest first; None where they are not watched
-    qos: Mapping[str, float]  # now, by model
-    expected_qos: Mapping[str, Floats]  # at each horizon, the most trusted model first
-    io_qos: float
-    qos_trusted: bool | None  # None where swapping is not measured
     relative_errors: Mapping[str, float]  # on the load, of the published and compared predictors
     selector_choice: str | None
     episode: Episode | None = None  # the overload that is present or likely
@@ -53,12 +50,35 @@ class HostOutlook:
     def overload(self) -> LimitRisk | None:
         return self.series[self.overload_signal].above
 
+    @cached_property
+    def qos(self) -> Mapping[str, float]:
+        """Now, by model."""
+        return present_qos(self._present, self.history.cpus)
+
+    @cached_property
+    def expected_qos(self) -> Mapping[str, Floats]:
+        """At each horizon, the most trusted model first."""
+        queue = self.series[RUN_QUEUE].median if RUN_QUEUE in self.series else None
+        return expected_qos(self.load.median, queue, self.history.conditions, self.history.cpus)
+
+    @property
+    def io_qos(self) -> float:
+        return io_qos(self._present, self.history.cpus)
+
+    @property
+    def qos_trusted(self) -> bool | None:
+        """None where swapping is not measured."""
+        return is_trusted(self._present)
+
+    @property
+    def _present(self) -> Conditions:
+        return UNKNOWN_CONDITIONS if self.state == "stale" else self.history.conditions
+
     def as_of(self, now: float) -> Self:
         """Once it is stale the forecast stays, but nothing is said of the present."""
         if now <= self.stale_after:
             return self
-        unknown = replace(self, qos={}, io_qos=math.nan, qos_trusted=None, episode=None, usual=None)
-        return replace(unknown, state="stale")
+        return replace(self, state="stale", episode=None, usual=None)
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,9 @@ import numpy as np
 
 from loadseer.series.arrays import Floats
 from loadseer.series.labelled import SeriesKey
-from loadseer.series.values import Series
+from loadseer.series.values import NO_VALUES, Series
 
 SPARE_STEPS = 288  # at most; a row is made anew when they are used up
-_EMPTY = Series()
 
 
 class Block:
@@ -25,12 +24,12 @@ class Block:
 
     def __getitem__(self, key: SeriesKey) -> Series:
         """Its finished steps, if it has any. Any thread may ask."""
-        return self._series.get(key, _EMPTY)
+        return self._series.get(key, NO_VALUES)
 
     def write(self, key: SeriesKey, newer: Series) -> None:
         """Where both know a step, `newer` is right."""
         if newer:
-            if self._heads.get(key, _EMPTY).first <= newer.last:
+            if self._heads.get(key, NO_VALUES).first <= newer.last:
                 self._drop_head(key)
             self._series[key] = self._put(key, newer)
 

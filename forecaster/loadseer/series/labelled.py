@@ -29,7 +29,7 @@ class Grid(NamedTuple):
         return self.steps_ahead * self.step
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class LabelledSeries:
     """All that the engine is told of a series, beside its values. NaN is none, or unknown."""
 

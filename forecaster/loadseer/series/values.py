@@ -13,7 +13,7 @@ NOT_NEGATIVE: Range = (0, np.inf)
 LARGEST = float(np.finfo(np.float32).max)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Series:
     """Starts and ends with a known value, or is empty. NaN marks the gaps between."""
 
@@ -81,3 +81,6 @@ class Series:
             return Series()
         start, stop = int(known.argmax()), len(known) - int(known[::-1].argmax())
         return Series(self.first + skipped + start, part[start:stop])
+
+
+NO_VALUES = Series()

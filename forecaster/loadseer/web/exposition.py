@@ -14,9 +14,9 @@ Sample = tuple[str, Labels, float]  # a name without the prefix, labels of its o
 class Exposition:
     def __init__(self, descriptions: Mapping[str, str]) -> None:
         self._descriptions = descriptions
-        self._families: dict[str, list[str]] = {}
+        self._families: dict[str, bytearray] = {}
         # By the names of the shared labels, then by a sample's name and labels.
-        self._layouts: dict[tuple[str, ...], dict[object, tuple[list[str], str]]] = {}
+        self._layouts: dict[tuple[str, ...], dict[object, tuple[bytearray, str]]] = {}
 
     def add(self, shared: Labels, samples: Iterable[Sample]) -> None:
         """What is unknown is left out."""
@@ -27,15 +27,15 @@ class Exposition:
                 if (key := (name, *own.items())) not in layouts:
                     layouts[key] = self._family(name), _layout(name, shared, own)
                 lines, layout = layouts[key]
-                lines.append(layout.format(float(value), *texts))
+                lines += layout.format(float(value), *texts).encode()
 
     def encoded(self) -> bytes:
-        return b"".join("".join(lines).encode() for lines in self._families.values())
+        return b"".join(self._families.values())
 
-    def _family(self, name: str) -> list[str]:
+    def _family(self, name: str) -> bytearray:
         kind = "counter" if name.endswith("_total") else "gauge"
         about = f"# HELP {PREFIX}{name} {self._descriptions[name]}\n# TYPE {PREFIX}{name} {kind}\n"
-        return self._families.setdefault(name, [about])
+        return self._families.setdefault(name, bytearray(about.encode()))
 
 
 def _layout(name: str, shared: Iterable[str], own: Labels) -> str:

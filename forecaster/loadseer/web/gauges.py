@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 
 from loadseer.engine.engine import BOUNDS, SeriesOutlook
 from loadseer.engine.registry import SELECTOR_MODULES
@@ -77,9 +78,12 @@ def render_forecasts(outlook: FleetOutlook, display: Display) -> bytes:
     every, text = display.spacing // display.grid.step, Exposition(HELP)
     horizons = dict(list(enumerate(display.horizons))[::every])
     wanted = {name.removeprefix(PREFIX) for name in display.gauges}
+    with_qos = any("qos" in name for name in wanted)  # it is worked out only if it is asked for
     for host in outlook.hosts:
-        samples = (one for one in _host_samples(host, horizons) if one[0] in wanted)
-        text.add(display.host_labels(host.history.host), samples)
+        samples = chain(
+            _host_samples(host, horizons), _qos_samples(host, horizons) if with_qos else ()
+        )
+        text.add(display.host_labels(host.history.host), [s for s in samples if s[0] in wanted])
     for group in outlook.groups:
         of_group = _group_samples(group, horizons, display.grid.step)
         text.add(
@@ -143,14 +147,6 @@ def _host_samples(outlook: HostOutlook, horizons: Mapping[int, str]) -> Iterator
         yield "forecast_relative_error_ratio", {"signal": signal}, forecast.relative_error
         yield "forecast_coverage_ratio", {"signal": signal}, forecast.coverage
 
-    for model, qos in outlook.qos.items():
-        yield "qos_ratio", {"model": model}, qos
-    yield "io_qos_ratio", {}, outlook.io_qos
-    if outlook.qos_trusted is not None:
-        yield "qos_trusted", {}, outlook.qos_trusted
-    if (expected := next(iter(outlook.expected_qos.values()), None)) is not None:
-        for ahead, horizon in horizons.items():
-            yield "forecast_qos_ratio", {"horizon": horizon}, expected[ahead]
     if risk := outlook.overload:
         yield "overload_threshold", {}, risk.limit
         yield "time_to_overload_seconds", {}, risk.seconds_until
@@ -177,6 +173,17 @@ def _host_samples(outlook: HostOutlook, horizons: Mapping[int, str]) -> Iterator
         labels = {**task.kind._asdict(), "copy": str(copies[task.kind])}
         yield "forecast_task_end_timestamp_seconds", labels, task.expected_end
         copies[task.kind] += 1
+
+
+def _qos_samples(outlook: HostOutlook, horizons: Mapping[int, str]) -> Iterator[Sample]:
+    for model, qos in outlook.qos.items():
+        yield "qos_ratio", {"model": model}, qos
+    yield "io_qos_ratio", {}, outlook.io_qos
+    if outlook.qos_trusted is not None:
+        yield "qos_trusted", {}, outlook.qos_trusted
+    if (expected := next(iter(outlook.expected_qos.values()), None)) is not None:
+        for ahead, horizon in horizons.items():
+            yield "forecast_qos_ratio", {"horizon": horizon}, expected[ahead]
 
 
 def _episode_samples(episode: Episode) -> Iterator[Sample]:

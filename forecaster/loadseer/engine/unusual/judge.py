@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from loadseer.engine.unusual import lasting, sudden
 from loadseer.engine.unusual.cases import Cases, steps_read
@@ -14,7 +15,6 @@ from loadseer.models.weights import Weights
 from loadseer.series.arrays import Floats
 from loadseer.series.block import Block
 from loadseer.series.calendar import DAY
-from loadseer.series.fingerprint import scramble
 from loadseer.series.intervals import NEVER, Intervals
 from loadseer.series.labelled import Grid, LabelledSeries, SeriesKey
 from loadseer.series.past import Past
@@ -51,40 +51,30 @@ class Judge:
         self._grid = grid._replace(capacity=min(grid.capacity, steps_read(grid.step)))
         self._concern = concern
         self._kept: dict[SeriesKey, tuple[object, Judgement | None]] = {}
-        self._hash_weights = scramble(np.arange(self._grid.capacity)) | np.uint64(1)
 
     def __call__(
         self, block: Block, series: Sequence[LabelledSeries]
     ) -> dict[SeriesKey, Judgement]:
         """Without those whose last finished step is unknown or ignored, or that are too new."""
-        step, by_time, size = self._grid.step, defaultdict(list), _batch_size(self._grid)
+        step, size = self._grid.step, _batch_size(self._grid)
+        kept, changed = {}, defaultdict(list)
         for one in series:
-            time = int(one.origin // step) * step
-            by_time[time].append(LabelledSeries(one.key, time, one.range, ignored=one.ignored))
-        self._kept = {
-            key: kept
-            for alike in by_time.values()
-            for first in range(0, len(alike), size)
-            for key, kept in self._renewed(block, alike[first : first + size])
-        }
-        return {key: judgement for key, (_, judgement) in self._kept.items() if judgement}
-
-    def _renewed(
-        self, block: Block, batch: Sequence[LabelledSeries]
-    ) -> Iterator[tuple[SeriesKey, tuple[object, Judgement | None]]]:
-        past = Past.of(block, batch, self._grid)
-        bits, weights = past.values.view(np.uint32), self._hash_weights[-past.values.shape[1] :]
-        hashes = np.einsum("ij,j", bits, weights, dtype=np.uint64).tolist()
-        marks = [
-            (past.origin, one.range, hashed) for one, hashed in zip(batch, hashes, strict=True)
-        ]
-        kept = [self._kept.get(one.key, (None, None)) for one in batch]
-        changed = [row for row, mark in enumerate(marks) if kept[row][0] != mark]
-        if changed:
-            fresh = _newest(past.take(np.array(changed)), self._concern)
-            for row, judgement in zip(changed, fresh, strict=True):
-                kept[row] = marks[row], judgement
-        return zip((one.key for one in batch), kept, strict=True)
+            time, finished = int(one.origin // step) * step, block[one.key]
+            hashed = xxh3_64_intdigest(np.ascontiguousarray(finished.values).data)
+            mark = time, one.range, one.ignored, finished.first, hashed
+            kept[one.key] = known = self._kept.get(one.key, (None, None))
+            if known[0] != mark:
+                changed[time].append(
+                    (LabelledSeries(one.key, time, one.range, ignored=one.ignored), mark)
+                )
+        for alike in changed.values():
+            for first in range(0, len(alike), size):
+                batch, marks = zip(*alike[first : first + size], strict=True)
+                fresh = _newest(Past.of(block, batch, self._grid), self._concern)
+                for one, mark, judgement in zip(batch, marks, fresh, strict=True):
+                    kept[one.key] = mark, judgement
+        self._kept = kept
+        return {key: judgement for key, (_, judgement) in kept.items() if judgement}
 
 
 def replayed_scores(

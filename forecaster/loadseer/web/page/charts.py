@@ -73,7 +73,7 @@ def record_chart(
 ) -> Chart | None:
     """The forecasts that the track record is scored on, over what then happened."""
     trials = [
-        ahead(band, (index + 1) * step, step)
+        ahead(band.astype(float), (index + 1) * step, step)
         for index, band in zip(forecast.trial_origins.tolist(), forecast.trial_bands, strict=True)
         if np.isfinite(band).all()
     ]
