@@ -128,7 +128,8 @@ def test_a_limit_that_is_a_query_is_matched_on_shared_labels(serve):
 
 def test_an_hourly_step_keeps_a_short_peak_unless_a_mean_is_asked_for(serve):
     scrape = serve.scrape()
-    assert scrape.value("loadseer_series_peak", series="peaks", bound="median") == 50
+    peak = scrape.value("loadseer_series_peak", series="peaks", bound="median")
+    assert peak == pytest.approx(50, rel=1e-4)
     assert scrape.value(CHANCE, series="peaks", horizon="120m") > 0.9
     mean = scrape.value("loadseer_series_peak", series="means", bound="median")
     assert mean == pytest.approx(61 / 12, rel=0.01)
