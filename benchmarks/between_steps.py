@@ -26,7 +26,7 @@ from loadseer.models.base import Forecast
 from loadseer.series.arrays import Floats
 from loadseer.series.calendar import DAY, HOUR, MINUTE
 from loadseer.series.past import Past
-from loadseer.series.tasks import TaskKind, Tasks
+from loadseer.series.tasks import Kinds, TaskKind, Tasks
 from loadseer.series.values import Series
 
 MIDNIGHT = 1_700_006_400  # of the day of the job that is awaited
@@ -96,7 +96,7 @@ def _runs(last_start: int) -> Tasks:
     start = last_start - DAY * np.arange(DAYS, -1.0, -1)
     cores, end = np.full(len(start), float(CPUS)), start + JOB_SECONDS
     kind = np.zeros(len(start), int)
-    kinds = (TaskKind("etl", "nightly"),)
+    kinds = Kinds([TaskKind("etl", "nightly")])
     return Tasks(kinds, kind, start, start + SCRAPE, end, cores, cores * JOB_SECONDS)
 
 

@@ -14,7 +14,7 @@ from loadseer.hosts.prometheus.shards import Shard
 from loadseer.prometheus.client import Client
 from loadseer.series.labelled import Grid
 from loadseer.series.past import Past
-from loadseer.series.tasks import TaskKind, Tasks
+from loadseer.series.tasks import Kinds, TaskKind, Tasks
 from loadseer.series.values import NOT_NEGATIVE, Series
 
 STEP = 300
@@ -49,7 +49,7 @@ def tasks(*runs):
     end = np.array([math.inf if run[2] is None else NOW + STEP * run[2] for run in runs], float)
     cores = np.array([run[3] for run in runs], float)
     return Tasks(
-        kinds=tuple(TaskKind("ada", name) for name in names),
+        kinds=Kinds(TaskKind("ada", name) for name in names),
         kind=np.array([names.index(run[0]) for run in runs], int),
         start=start,
         seen=start,

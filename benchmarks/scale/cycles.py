@@ -15,7 +15,7 @@ from benchmarks.markdown import print_table
 from benchmarks.scale.memory import resident
 from loadseer.app.config_file import load_config
 from loadseer.hosts.state import load_archive
-from loadseer.series.tasks import TaskKind, Tasks
+from loadseer.series.tasks import Kinds, TaskKind, Tasks
 
 LEAN = Path(__file__).parents[2] / "examples/large-fleet.yml"
 END = 1_700_006_400
@@ -88,6 +88,6 @@ def _tasks(count: int, days: int) -> Tasks:
     random = np.random.default_rng(0)
     start = np.sort(random.uniform(END - days * 86400, END, count))
     lengths = random.lognormal(7.5, 1, count)
-    kinds = tuple(TaskKind(f"user-{n % 10}", f"program-{n}") for n in range(count // 20))
+    kinds = Kinds(TaskKind(f"user-{n % 10}", f"program-{n}") for n in range(count // 20))
     kind = random.integers(len(kinds), size=count)
     return Tasks(kinds, kind, start, start, start + lengths, np.ones(count), lengths)

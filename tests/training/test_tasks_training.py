@@ -6,7 +6,7 @@ import pytest
 from loadseer.hosts.host import Host, HostHistory
 from loadseer.models.tasks.network import WEIGHTS, chance_of
 from loadseer.models.weights import load_weights
-from loadseer.series.tasks import TaskKind, Tasks
+from loadseer.series.tasks import Kinds, TaskKind, Tasks
 from loadseer.series.values import Series
 from training.tasks.examples import (
     Moment,
@@ -42,7 +42,9 @@ def test_examples_never_see_the_test_period():
 
 def test_outcomes_of_a_run_that_ends_and_is_replaced():
     start, end, cores = np.array([[-100.0, 200], [200, 500], [4, 4]])
-    tasks = Tasks((TaskKind("ann", "fit"),), np.zeros(2, int), start, start, end, cores, cores)
+    tasks = Tasks(
+        Kinds([TaskKind("ann", "fit")]), np.zeros(2, int), start, start, end, cores, cores
+    )
     moment = Moment(tasks, cut=np.inf, now=0, step=100, depth=np.inf)
     ending, returning = tables(np.random.default_rng(0), [moment] * 400)
     # It outlasts three intervals and ends in the fourth; its cores are then full for three steps.

@@ -17,7 +17,7 @@ from loadseer.models.tasks import TimeLeft, time_left
 from loadseer.models.weights import Weights, load_weights
 from loadseer.series.arrays import Floats
 from loadseer.series.calendar import DAY
-from loadseer.series.tasks import TaskKind, Tasks
+from loadseer.series.tasks import Kinds, TaskKind, Tasks
 from loadseer.text.tables import aligned
 
 HORIZON, HISTORY = 3600, 90 * DAY  # of a load forecast
@@ -73,7 +73,7 @@ def _on_jobs(rng: np.random.Generator, log: JobLog, weights: Weights, part_way: 
         now = log.start[row] + max(part_way * rng.random() * log.runtime[row], JUST_STARTED)
         rows = np.flatnonzero((user == user[row]) & (log.start <= now) & (log.end > now - HISTORY))
         names, of_name = np.unique(kind[rows], return_inverse=True)
-        kinds = tuple(TaskKind("", str(name)) for name in names)
+        kinds = Kinds(TaskKind("", str(name)) for name in names)
         start, cores = log.start[rows], np.nan_to_num(log.cpus[rows], nan=1)
         tasks = Tasks(kinds, of_name, start, start, log.end[rows], cores, cores * log.runtime[rows])
         as_task = time_left(tasks.between(-np.inf, now), now)

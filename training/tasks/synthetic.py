@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from loadseer.series.arrays import Floats
-from loadseer.series.tasks import TaskKind, Tasks
+from loadseer.series.tasks import Kinds, TaskKind, Tasks
 
 HOUR, DAY = 3600.0, 86400.0
 QUEUED = 0.2  # the share of hosts whose runs wait for free cores
@@ -46,7 +46,7 @@ def synthetic_host(rng: np.random.Generator, days: float) -> Tasks:
         capacity = max(cores @ (end - start) / (days * DAY) * rng.uniform(0.7, 2), cores.max())
         wait = _waits(start, end - start, cores, capacity, _log_uniform(rng, 0.5, 30))
         start, end = start + wait, end + wait
-    return Tasks(tuple(kinds), kind, start, start, end, cores, cores * (end - start))
+    return Tasks(Kinds(kinds), kind, start, start, end, cores, cores * (end - start))
 
 
 def _waits(

@@ -10,7 +10,7 @@ from loadseer.files.numbers import Numbers
 from loadseer.files.table import Table
 from loadseer.files.times import read_times
 from loadseer.series.arrays import Bools
-from loadseer.series.tasks import TaskKind, Tasks
+from loadseer.series.tasks import Kinds, TaskKind, Tasks
 
 COLUMNS = ("host", "user", "name", "start", "end", "cores")
 
@@ -51,7 +51,7 @@ def parse_tasks(table: Table, shift: int = 0, zone: tzinfo | None = None) -> dic
         kinds: dict[TaskKind, int] = {}
         kind = np.array([kinds.setdefault(kind_of_row[row], len(kinds)) for row in rows])
         tasks[host] = Tasks(
-            tuple(kinds), kind, start[rows], start[rows], end[rows], cores[rows], cpu_seconds[rows]
+            Kinds(kinds), kind, start[rows], start[rows], end[rows], cores[rows], cpu_seconds[rows]
         )
     return tasks
 

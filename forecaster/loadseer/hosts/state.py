@@ -14,7 +14,7 @@ from loadseer.hosts.host import BUILT_IN, Host, series_key
 from loadseer.series.block import Block
 from loadseer.series.intervals import NEVER, Intervals
 from loadseer.series.store import Arrays, read_state, write_state
-from loadseer.series.task_log import TaskLog, TaskSeries
+from loadseer.series.task_log import SeriesTable, TaskLog, TaskSeries
 from loadseer.series.values import Series
 
 
@@ -78,7 +78,7 @@ def _archive(index: Any, arrays: Arrays) -> Archive:
             readings = f"{number}/readings"
             has_readings = entry.get("has_readings") or readings in arrays
             record.task_log = TaskLog(
-                tuple(TaskSeries(*labels) for labels in entry["task_series"]),
+                SeriesTable(TaskSeries(*labels) for labels in entry["task_series"]),
                 arrays[f"{number}/runs"],
                 arrays[readings] if has_readings else record.task_log.readings,
             )

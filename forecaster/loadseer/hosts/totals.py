@@ -9,7 +9,7 @@ import numpy as np
 from loadseer.hosts.host import Host, HostHistory
 from loadseer.hosts.ignoring import ignored_on_all
 from loadseer.series.arrays import Floats
-from loadseer.series.tasks import PooledTasks, TaskKind, Tasks
+from loadseer.series.tasks import Kinds, PooledTasks, TaskKind, Tasks
 from loadseer.series.values import Series
 
 # No label that users can choose starts with two underscores.
@@ -80,7 +80,7 @@ def _pooled(parts: Sequence[Tasks], cpus: Floats) -> PooledTasks:
     return PooledTasks(
         member=np.repeat(np.arange(len(parts)), [len(part) for part in parts])[order],
         member_cpus=cpus,
-        kinds=tuple(numbers),
+        kinds=Kinds(numbers),
         kind=np.concatenate(kinds)[order],
         readings=merged[np.argsort(merged["time"], kind="stable")],
         **columns,

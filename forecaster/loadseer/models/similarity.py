@@ -9,7 +9,7 @@ import numpy as np
 
 from loadseer.models.base import EVERYTHING, Forecast, from_changes, reads
 from loadseer.series.arrays import Bools, Floats
-from loadseer.series.fingerprint import Hashes, kind_hashes
+from loadseer.series.fingerprint import Hashes
 from loadseer.series.past import Past
 from loadseer.series.tasks import Tasks
 
@@ -73,7 +73,7 @@ def _stages(past: Past, tasks: Tasks, steps: int) -> Iterator[Bools]:
         np.clip(np.ceil(times / past.step) - past.first_index, 0, width).astype(int)
         for times in (tasks.start, tasks.end)
     )
-    kinds = kind_hashes(tasks)
+    kinds = tasks.kinds.hashes[tasks.kind]
     is_current = np.isin(tasks.kind, tasks.kind[tasks.running])
 
     def sum_over_running(terms: Hashes) -> Hashes:

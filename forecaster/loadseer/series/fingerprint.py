@@ -5,12 +5,10 @@ same in every process.
 """
 
 from collections.abc import Sequence
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest
 
 from loadseer.series.arrays import Floats, Ints
 from loadseer.series.past import Past
@@ -31,12 +29,6 @@ def scramble(*columns: NDArray[Any]) -> Hashes:
             mixed ^= mixed >> np.uint64(32)
             mixed *= state
     return mixed
-
-
-def kind_hashes(tasks: Tasks) -> Hashes:
-    """For each run, a hash of its kind."""
-    texts = map(str.encode, map("\0".join, tasks.kinds), repeat("utf-8"), repeat("replace"))
-    return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64)[tasks.kind]
 
 
 def fingerprints(
@@ -71,7 +63,7 @@ def _of_values(past: Past, origins: Ints, depth: int) -> Hashes:
 
 
 def _of_tasks(tasks: Tasks, times: Ints, span: int, step: int) -> Hashes:
-    runs = scramble(tasks.start, tasks.seen) + kind_hashes(tasks)
+    runs = scramble(tasks.start, tasks.seen) + tasks.kinds.hashes[tasks.kind]
     running = scramble(tasks.start, tasks.cores)
     ends = scramble(tasks.end, tasks.cpu_seconds) * (running | np.uint64(1))
     prints = np.ones(len(times), np.uint64)  # watching no tasks differs from not watching

@@ -1,14 +1,15 @@
 """Which tasks ran when, pieced together from sightings that arrive in any order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from loadseer.series.arrays import Bools
-from loadseer.series.tasks import READING, TaskKind, Tasks
+from loadseer.series.arrays import Bools, Ints
+from loadseer.series.tasks import READING, Kinds, TaskKind, Tasks
 
 # One look at a task's series. `end` is NaN while it runs, and `cores` once it has ended.
 SIGHTING = np.dtype(
@@ -37,9 +38,28 @@ class TaskSeries(NamedTuple):
     slot: str
 
 
+class SeriesTable(tuple[TaskSeries, ...]):
+    """Logs hand it on while no series comes or goes, with what has been worked out from it."""
+
+    @cached_property
+    def numbers(self) -> dict[TaskSeries, int]:
+        return {one: number for number, one in enumerate(self)}
+
+    @cached_property
+    def kinds(self) -> tuple[Kinds, Ints]:
+        """And the place of each series' kind among them."""
+        numbers: dict[TaskKind, int] = {}
+        places = [numbers.setdefault(TaskKind(*one[:3]), len(numbers)) for one in self]
+        return Kinds(numbers), np.array(places, int)
+
+    def joined_by(self, others: Iterable[TaskSeries]) -> "SeriesTable":
+        new = {one for one in others if one not in self.numbers}
+        return SeriesTable(sorted([*self, *new])) if new else self
+
+
 @dataclass(frozen=True, eq=False)
 class TaskLog:
-    series: tuple[TaskSeries, ...] = ()
+    series: SeriesTable = field(default_factory=SeriesTable)
     runs: NDArray[Any] = field(default_factory=lambda: np.empty(0, RUN))  # by start
     readings: NDArray[Any] = field(default_factory=lambda: np.empty(0, READING))  # by time
 
@@ -52,24 +72,25 @@ class TaskLog:
         readings["run"] = np.arange(len(sightings))
         for name in ("time", "cpu_seconds", "cores"):
             readings[name] = np.nan_to_num(sightings[name])
-        return cls((series,), runs, readings[np.isnan(sightings["end"])])
+        return cls(SeriesTable([series]), runs, readings[np.isnan(sightings["end"])])
 
     @classmethod
     def merging(cls, logs: Sequence["TaskLog"]) -> "TaskLog":
         """One row for each run. Of two sightings at one time, the later log's is right."""
-        series = sorted({one for log in logs for one in log.series})
-        numbers = {one: number for number, one in enumerate(series)}
-        all_runs, all_readings, rows = [cls().runs], [cls().readings], 0
+        if not any(len(log.runs) for log in logs):
+            return cls()
+        series = logs[0].series.joined_by(one for log in logs[1:] for one in log.series)
+        all_runs, all_readings, rows = [], [], 0
         for log in logs:
             runs, readings = log.runs.copy(), log.readings.copy()
-            runs["series"] = np.array([numbers[one] for one in log.series], int)[runs["series"]]
+            if log.series is not series:
+                numbers = np.array([series.numbers[one] for one in log.series], int)
+                runs["series"] = numbers[runs["series"]]
             readings["run"] += rows
             rows += len(runs)
             all_runs.append(runs)
             all_readings.append(readings)
         runs, readings = np.concatenate(all_runs), np.concatenate(all_readings)
-        if not rows:
-            return cls()
 
         order = np.lexsort((runs["time"], runs["series"], runs["start"]))
         runs = runs[order]
@@ -81,9 +102,7 @@ class TaskLog:
         )
         readings["run"] = (newest.cumsum() - newest)[np.argsort(order)][readings["run"]]
         readings = readings[np.lexsort((readings["run"], readings["time"]))]
-        return cls(
-            tuple(series), merged, readings[_last_of_each(readings["time"], readings["run"])]
-        )
+        return cls(series, merged, readings[_last_of_each(readings["time"], readings["run"])])
 
     def since(self, runs_since: float, readings_since: float) -> "TaskLog":
         kept = self._keeping(self.runs["time"] > runs_since)
@@ -95,8 +114,7 @@ class TaskLog:
         """Given the sightings up to `now`: a run that was not seen then is over."""
         log = self._without_moves()
         runs = log.runs
-        numbers: dict[TaskKind, int] = {}
-        kinds = [numbers.setdefault(TaskKind(*one[:3]), len(numbers)) for one in log.series]
+        kinds, kind_of_series = log.series.kinds
         vanished = np.where(runs["time"] < now, runs["time"] + _MOMENT, np.inf)
         # A host's clock may be ahead of that of whoever looked.
         start = np.minimum(runs["start"], runs["first_seen"])
@@ -105,8 +123,8 @@ class TaskLog:
         cpu_seconds = np.nan_to_num(runs["cpu_seconds"]).astype(float)
         mean_cores = cpu_seconds / np.maximum(end - start, 1)
         return Tasks(
-            kinds=tuple(numbers),
-            kind=np.array(kinds, int)[runs["series"]],
+            kinds=kinds,
+            kind=kind_of_series[runs["series"]],
             start=start,
             seen=runs["first_seen"].copy(),
             end=end,
@@ -142,7 +160,9 @@ class TaskLog:
         runs, readings = self.runs[keep], self.readings[keep[self.readings["run"]]]
         readings["run"] = (keep.cumsum() - 1)[readings["run"]]
         used, runs["series"] = np.unique(runs["series"], return_inverse=True)
-        return TaskLog(tuple(self.series[number] for number in used), runs, readings)
+        if len(used) == len(self.series):
+            return TaskLog(self.series, runs, readings)
+        return TaskLog(SeriesTable(self.series[number] for number in used), runs, readings)
 
 
 def _fill_gaps(sightings: NDArray[Any], is_first: Bools) -> None:

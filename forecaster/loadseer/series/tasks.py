@@ -1,10 +1,12 @@
 """The tasks that ran on one host, and how much of that was known at a given time."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from loadseer.series.arrays import Bools, Floats, Ints
 
@@ -20,11 +22,27 @@ class TaskKind(NamedTuple):
     args_hash: str = ""
 
 
+class Kinds(tuple[TaskKind, ...]):
+    """A host's kinds seldom change, so what follows from them is kept from cycle to cycle."""
+
+    @cached_property
+    def hashes(self) -> NDArray[np.uint64]:
+        """They are the same in every process."""
+        texts = ("\0".join(kind).encode(errors="replace") for kind in self)
+        return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64)
+
+    @cached_property
+    def users(self) -> Ints:
+        """Kinds of one user have one number."""
+        numbers: dict[str, int] = {}
+        return np.array([numbers.setdefault(kind.user, len(numbers)) for kind in self], int)
+
+
 @dataclass(frozen=True)
 class Tasks:
     """A row for each run, in order of start. Times are Unix seconds."""
 
-    kinds: tuple[TaskKind, ...]
+    kinds: Kinds
     kind: Ints  # index into `kinds`
     start: Floats
     seen: Floats  # when the run became known: a process can idle for hours before it is a task

@@ -14,7 +14,7 @@ from loadseer.models.base import Predictor, flat
 from loadseer.models.calendar import by_the_calendar
 from loadseer.models.curve import curve
 from loadseer.series.calendar import Calendar
-from loadseer.series.tasks import TaskKind, Tasks
+from loadseer.series.tasks import Kinds, TaskKind, Tasks
 from tests.builders import past_from
 from tests.calendars import BERLIN, IDLE, JOB, WORK, at, job, office, past_and_future
 
@@ -79,7 +79,7 @@ def test_a_job_that_is_watched_as_a_task_follows_the_clock_too(when):
     origin, today = at(f"2026-{when}"), date.fromisoformat(f"2026-{when[:5]}")
     past, future = past_and_future([job(4)], origin, CLOCK)
     start = np.array([at(f"{today - timedelta(days)} 04:00") for days in range(34, -1, -1)], float)
-    cores, kinds = np.full(35, JOB - IDLE), (TaskKind("root", "backup"),)
+    cores, kinds = np.full(35, JOB - IDLE), Kinds([TaskKind("root", "backup")])
     runs = Tasks(kinds, np.zeros(35, int), start, start, start + 2400, cores, cores * 2400)
     watched = replace(past, tasks=(runs.between(0, origin),), cpus=np.array([16.0]))
     assert follows(Auto()(watched, 12), future)

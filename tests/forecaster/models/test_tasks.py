@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.between_steps import HOURLY, DailyJob, lowest_chances
 from loadseer.models.tasks import task_model, time_left
-from loadseer.series.tasks import TaskKind, Tasks
+from loadseer.series.tasks import Kinds, TaskKind, Tasks
 from tests.builders import past_from
 
 NOW = 1_700_006_400.0  # on the grid of every step used here
@@ -15,7 +15,7 @@ HOUR = 3600
 def tasks_of(runs):
     """From (user, name, start, duration, cores), with starts relative to now."""
     runs = sorted(runs, key=lambda run: run[2])
-    kinds = tuple(dict.fromkeys(TaskKind(*run[:2]) for run in runs))
+    kinds = Kinds(dict.fromkeys(TaskKind(*run[:2]) for run in runs))
     kind = np.array([kinds.index(TaskKind(*run[:2])) for run in runs], int)
     start, duration, cores = np.array([run[2:] for run in runs], float).reshape(-1, 3).T
     tasks = Tasks(
@@ -252,7 +252,7 @@ def test_a_host_depends_only_on_its_own_past():
     one, other = past_with(busy_host(1), threshold=30), past_with(busy_host(2))
     tasks = one.tasks[0]
     # Kinds that have not run yet, and the order in which kinds are listed, must not matter.
-    kinds = (TaskKind("later", "job"), *tasks.kinds[::-1])
+    kinds = Kinds([TaskKind("later", "job"), *tasks.kinds[::-1]])
     relabelled = replace(tasks, kinds=kinds, kind=len(tasks.kinds) - tasks.kind)
     values = np.pad(np.r_[other.values, one.values], ((0, 0), (50, 0)), constant_values=np.nan)
     both = past_from(values, NOW, 300, [np.nan, 30], tasks=(other.tasks[0], relabelled))

@@ -92,6 +92,14 @@ def test_old_runs_go_with_their_series():
     assert log.readings[["run", "time"]].tolist() == [(1, 900), (2, 1800)]
 
 
+def test_the_kinds_are_worked_out_again_only_when_a_series_comes():
+    log = seen(300, 100, name="sim")
+    later = TaskLog.merging([log, seen(600, 500, name="sim")]).since(300, 300)
+    assert later.tasks(600).kinds is log.tasks(300).kinds
+    tasks = TaskLog.merging([later, seen(600, 550, name="make")]).tasks(600)
+    assert [tasks.kinds[kind].name for kind in tasks.kind] == ["sim", "make"]
+
+
 @settings(derandomize=True, deadline=None, max_examples=30)
 @given(st.permutations(SIGHTINGS * 2))
 def test_order_and_repeats_make_no_difference(logs):

@@ -12,7 +12,7 @@ import numpy as np
 
 from loadseer.series.arrays import Floats, Ints
 from loadseer.series.calendar import DAY, HOUR, MINUTE
-from loadseer.series.tasks import TaskKind, Tasks
+from loadseer.series.tasks import Kinds, TaskKind, Tasks
 
 WEEKS = 3  # of history, at the start
 MARK = "synthetic"  # a label on every host and series
@@ -142,7 +142,7 @@ class Simulation:
         crowd = self.run_queue(self._start + 1, 1)
         cores = self._threads * np.minimum(self.machine.cpus / crowd, 1)
         every_run = Tasks(
-            kinds=tuple(TaskKind(one.user, one.name) for one in self.machine.programs),
+            kinds=Kinds(TaskKind(one.user, one.name) for one in self.machine.programs),
             kind=self._program,
             start=self._start,
             seen=self._start + 1,

@@ -1,8 +1,5 @@
 """One host's runs, indexed so that like runs, and the cores in use, are found without a scan."""
 
-from itertools import count
-from operator import itemgetter
-
 import numpy as np
 
 from loadseer.series.arrays import Bools, Floats, Ints
@@ -52,9 +49,7 @@ class Runs:
         self.elapsed = np.maximum(self.stop - self.start, SHORTEST)
         self.cores = tasks.cores.astype(np.float64)
         self.kinds = RunGroups(tasks.kind)
-        numbers: dict[str, int] = {}
-        user_of_kind = map(numbers.setdefault, map(itemgetter(0), tasks.kinds), count())
-        self.users = RunGroups(np.fromiter(user_of_kind, np.int64)[tasks.kind])
+        self.users = RunGroups(tasks.kinds.users[tasks.kind])
 
     def successor(self, rows: Ints) -> tuple[Ints, Bools]:
         """The run that each one's user started next after its end, and whether there is one."""

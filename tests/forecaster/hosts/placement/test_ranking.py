@@ -10,7 +10,7 @@ from loadseer.hosts.placement.filters import hints
 from loadseer.hosts.placement.ranking import Reservation, Reservations, rank
 from loadseer.hosts.placement.request import JobRequest
 from loadseer.series.intervals import Intervals
-from loadseer.series.tasks import TaskKind
+from loadseer.series.tasks import Kinds, TaskKind
 from loadseer_common.errors import UserError
 from tests.builders import DAY, NOW, STEP, config, history, tasks
 
@@ -90,7 +90,7 @@ def shared(*runs, runnable, fair_cpus, **details):
     """64 CPUs, where each user has a scheduling group. A run is a user and the cores it gets."""
     now = Conditions(runnable=runnable, fair_cpus=fair_cpus, own_group=1)
     found = tasks(*((str(n), -1, None, cores) for n, (_, cores) in enumerate(runs)))
-    kinds = tuple(TaskKind(runs[int(kind.name)][0], "sim") for kind in found.kinds)
+    kinds = Kinds(TaskKind(runs[int(kind.name)][0], "sim") for kind in found.kinds)
     return host(
         "a", runnable, cpus=64, conditions=now, tasks=replace(found, kinds=kinds), **details
     )
