@@ -7,6 +7,7 @@ import click
 
 from loadseer.app.commands import options
 from loadseer.hosts.placement.client import Candidate, ask, survey
+from loadseer.hosts.placement.filters import NO_FORECASTS
 from loadseer.hosts.placement.request import LABEL_PREFIX, JobRequest, as_duration
 from loadseer.text.prose import format_span, printable, quantity
 from loadseer.text.tables import aligned
@@ -129,7 +130,7 @@ def _why_no_host(labels: Sequence[str], excluded: Sequence[str]) -> str:
     if labels:
         but = " that is not excluded" if excluded else ""
         return f"no host{but} has {printable(' and '.join(labels))}"
-    return "no host is left after --exclude" if excluded else "there are no forecasts yet"
+    return "no host is left after --exclude" if excluded else NO_FORECASTS
 
 
 def _label_parameters(labels: Sequence[str]) -> dict[str, str]:

@@ -12,6 +12,7 @@ import requests
 import urllib3
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from loadseer.hosts.placement.filters import NO_FORECASTS
 from loadseer.hosts.placement.ranking import merit
 from loadseer.hosts.placement.request import PATH
 from loadseer.prometheus.exchange import BoundedSession, OversizeError
@@ -95,6 +96,7 @@ class Survey:
     def hints(self) -> list[str]:
         """What one shard lacks, another may have. Each hint opens with what is lacking."""
         given = [answer.hints for answer in self.answers.values()]
+        given = [some for some in given if some != [NO_FORECASTS]] or given
         common = set.intersection(*({hint.partition(";")[0] for hint in some} for some in given))
         return [hint for hint in dict.fromkeys(chain(*given)) if hint.partition(";")[0] in common]
 

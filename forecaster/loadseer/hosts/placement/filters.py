@@ -10,6 +10,7 @@ from loadseer.hosts.prometheus.naming import address_of
 from loadseer.text.hostlists import expanded
 
 MOST_LISTED = 12
+NO_FORECASTS = "no host has a forecast yet"
 _IN_DOMAIN = re.compile(r"(?![0-9]+\.)([^.:]+)\.[^:]+(:[0-9]+)?")
 ANY_DOMAIN = ".*"
 
@@ -25,9 +26,11 @@ def allowed(hosts: Sequence[HostOutlook], job: JobRequest) -> Sequence[HostOutlo
 
 def hints(outlooks: Sequence[HostOutlook], job: JobRequest) -> Iterator[str]:
     hosts = [one.history.host for one in outlooks]
-    if job.labels and not hosts:
-        yield "no host has a forecast yet"
-    for name, wanted in job.labels.items() if hosts else ():
+    if not hosts:
+        if job.labels or job.excluded:
+            yield NO_FORECASTS
+        return
+    for name, wanted in job.labels.items():
         if all(host.label(name) != wanted for host in hosts):
             if values := {host.label(name) for host in hosts} - {""}:
                 yield f"no host has {name}={wanted}; {name} is one of: {_listed(values)}"

@@ -275,5 +275,11 @@ def test_a_label_that_no_host_has_gets_those_that_exist(teams):
     assert "team is one of: a,b, data, web" in place("--url", teams, "--label=team=dta").stderr
 
 
-def test_a_sidecar_without_forecasts_does_not_blame_the_label(serve):
-    assert "no host has a forecast yet" in place("--url", serve(), "--label=team=data").stderr
+@pytest.mark.parametrize("filters", [[], ["--label=team=data"], ["--exclude=db"]])
+def test_a_sidecar_without_forecasts_does_not_blame_a_filter(serve, filters):
+    assert "no host has a forecast yet" in place("--url", serve(), *filters).stderr
+
+
+def test_a_shard_without_forecasts_does_not_hide_a_misspelt_name(serve):
+    result = place("--url", serve(), "--url", serve(host("db", 0)), "--exclude=bd")
+    assert result.stderr == "Warning: there is no host bd to exclude.\n"
