@@ -120,8 +120,10 @@ def test_where_run_queues_are_slow_their_history_waits_for_the_first_forecasts(
     source, run_queue = source_at(between.url, history="2d"), "sum without (cpu) ((rate("
     assert_has_everything(first := poll(source), 2 * DAY)
     assert not first.is_complete
+    assert not any(host.is_fetched for host in first.histories)
     assert min(between.ranges(run_queue))[0] > NOW - 2 * 3600
-    assert poll(source).is_complete
+    assert (second := poll(source)).is_complete
+    assert all(host.is_fetched for host in second.histories)
     assert min(between.ranges(run_queue))[0] == NOW - 2 * 86400 + STEP
 
 

@@ -114,6 +114,7 @@ class HostHistory:
     ignored: Intervals = NEVER  # Unix seconds
     user_cpus: Mapping[str, float] = field(default_factory=dict)  # of those who lately used any
     reach: Reach = "answering"
+    is_fetched: bool = True  # or older history is still to come
 
     def series(self, name: str) -> Series:
         return self.load if name == LOAD else self.run_queue

@@ -43,6 +43,10 @@ class HostOutlook:
         return all(one.is_record_whole for one in self.series.values())
 
     @property
+    def is_filling_in(self) -> bool:
+        return not (self.history.is_fetched and self.is_record_whole)
+
+    @property
     def overload_signal(self) -> str:
         return RUN_QUEUE if RUN_QUEUE in self.series else LOAD
 

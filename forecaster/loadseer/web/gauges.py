@@ -41,7 +41,7 @@ PER_HOST = {
     "unusual_score": "How far the load is from what is usual; above 1 is unusual.",
     "forecast_relative_error_ratio": "Recent error over that of repeating the last value.",
     "forecast_coverage_ratio": "The share of recent values that fell inside the band.",
-    "forecast_track_record_pending": "1 while a host's track record is filled in after a start.",
+    "forecast_track_record_pending": "1 while a host's history or track record is filled in.",
     "predictor_relative_error_ratio": "Each predictor's recent error on load, over LAST's.",
     "selector_choice": "1 for the module that nn_selector picked.",
     "forecast_task_end_timestamp_seconds": "When one of the busiest tasks is expected to end.",
@@ -139,7 +139,7 @@ def _host_samples(outlook: HostOutlook, horizons: Mapping[int, str]) -> Iterator
     yield "forecast_info", info, 1
     yield "forecast_data_timestamp_seconds", {}, history.data_time
     yield "forecast_tasks_known", {}, history.tasks is not None
-    if not outlook.is_record_whole:
+    if outlook.is_filling_in:
         yield "forecast_track_record_pending", {}, 1
     yield from _targets(history.origin, horizons, outlook.step)
     for signal, forecast in outlook.series.items():

@@ -18,7 +18,7 @@ NO_TASKS = (
     "This host's tasks are not watched, so the forecast has only its curve to go on, and "
     "process_search and runtime fall back to similarity. loadseer-exporter provides tasks."
 )
-FILLING = "This host's track record is still being filled in, so its forecast may change a little."
+FILLING = "This host's history or track record is not yet whole, so its forecast may change."
 
 
 def success(data: object, **more: object) -> Response:
@@ -175,5 +175,5 @@ def _forecast(outlook: HostOutlook, display: Display) -> dict[str, Any]:
             }
             for task in tasks
         ],
-        "notes": [NO_TASKS] * (tasks is None) + [FILLING] * (not outlook.is_record_whole),
+        "notes": [NO_TASKS] * (tasks is None) + [FILLING] * outlook.is_filling_in,
     }

@@ -51,6 +51,13 @@ def test_a_record_is_filled_in_over_cycles_and_ends_as_if_made_at_once(monkeypat
     assert whole == cycle(started(), monkeypatch)
 
 
+def test_a_host_whose_older_history_is_still_to_come_is_marked(monkeypatch):
+    fleet = Fleet()
+    fleet.hosts = fleet.hosts[0], replace(fleet.hosts[1], is_fetched=False)
+    lines = cycle(started(fleet=fleet), monkeypatch).splitlines()
+    assert [line for line in lines if line.startswith(PENDING)] == [PENDING + b'{instance="b"} 1.0']
+
+
 def test_history_that_has_just_come_is_published_before_its_trials(monkeypatch):
     fleet, budgets = Fleet(), []
     polls = (

@@ -162,7 +162,7 @@ class PrometheusFeed:
                     self._archive.hand_over(target.host.key, machine.host)
                 elif target.host.key != machine.host.key:
                     self._archive.remove(target.host.key)
-        histories = {}
+        histories, unfetched = {}, {key for key, _ in backfill.newest_gaps(machines, last)}
         for key in self._archive.present:
             # From the host's own newest data, so that a wrong clock cannot wipe out its history.
             load = self._archive.series(key, LOAD)
@@ -177,10 +177,11 @@ class PrometheusFeed:
                 conditions=_conditions(readings.get(key, {})),
                 user_cpus=user_cpus.get(key, {}),
                 reach=reach.get(key, "answering") if key in machines else "silent",
+                is_fetched=key not in unfetched,
             )
         in_full = self._client.partial_answers == partial_before
         has_gaps = not in_full or backfill.has_partial_history
-        is_complete = not (has_gaps or backfill.newest_gaps(machines, last))
+        is_complete = not (has_gaps or unfetched)
         live = {key for key, machine in machines.items() if machine.live}
         marks, faults = self._ignoring(now)
         notices += faults
