@@ -16,7 +16,7 @@ from tests.prometheus import prometheus, samples
 
 START, DAY, HOUR = 1_700_006_400, 86400, 3600
 LASTING, PASSING = 4, 60  # hosts: there all month, and for two days each
-CYCLE_SECONDS = 4 * HOUR
+CYCLE_SECONDS = HOUR  # after a longer pause, the feed would count no time against silent hosts
 
 
 def month(folder: Path) -> None:
