@@ -59,7 +59,7 @@ class Setup:
 
 class Service:
     def __init__(self, setup: Setup) -> None:
-        gc.set_threshold(20_000)  # or each cycle goes through all of a large fleet's objects
+        gc.set_threshold(50_000, 20)  # or each cycle goes through all of a large fleet's objects
         self.snapshot = Snapshot(setup.config.display)
         self._setup = setup
         self._forecaster = setup.config.forecaster()

@@ -56,7 +56,8 @@ class HostForecaster:
             h for h in histories if signal(h, math.ceil(h.origin / engine.grid.step)) == RUN_QUEUE
         ]
         loads = self._labelled(histories, LOAD)
-        published, usual = engine.forecast(self.predictor, block, loads), self._judge(block, loads)
+        usual = self._judge(block, loads)  # first, while no new forecasts take up memory
+        published = engine.forecast(self.predictor, block, loads)
         published |= engine.forecast(self.predictor, block, self._labelled(queued, RUN_QUEUE))
         hosts = [
             self._host_outlook(history, [published, *compared], usual)
