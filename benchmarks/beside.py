@@ -18,7 +18,7 @@ PARTS = {"steady": "benchmarks.scale", "cold": "benchmarks.scale", "cost": "benc
 def main(checkout: Path, data: Path, parts: tuple[str, ...], rounds: int) -> None:
     """Measure the cost of this code and of an older CHECKOUT in turns, since machines drift.
 
-    CHECKOUT runs its own benchmarks in its own .venv, which `make .venv/dev.stamp` makes.
+    CHECKOUT runs its own benchmarks in its own .venv, after `make .venv/dev.stamp programs` there.
     """
     sides = {checkout: checkout / ".venv/bin/python", Path.cwd(): Path(sys.executable)}
     for part in (parts or tuple(PARTS)) * rounds:
