@@ -3,6 +3,7 @@
 Exits with 1 if an answer takes 50 ms or more.
 """
 
+import gc
 import itertools
 import subprocess
 import sys
@@ -101,6 +102,7 @@ def main(jobs: int, changes: int) -> None:
 
         try:
             eventually(lambda: requests.get(f"{url}/-/ready").ok, 600)
+            gc.freeze()  # or this client's own collections would count as the server's time
             started = cpu()
             waits = {"At rest": timings(url, lambda count: count == 300)}
             answered = cpu()
