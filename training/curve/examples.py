@@ -11,7 +11,7 @@ from loadseer.models.curve.evidence import OF_EACH_STEP, gather
 from loadseer.models.curve.history import FARTHEST, History, Periods, whole_steps_read
 from loadseer.models.curve.opinions import CHUNK
 from loadseer.models.curve.statistics import mean, or_zero
-from loadseer.series.arrays import Floats, Ints
+from loadseer.series.arrays import Bools, Floats, Ints
 from training.curve.draws import LENGTH
 from training.curve.series import Drawn
 
@@ -179,10 +179,10 @@ def _examples(cases: list[Case], drawn: Drawn, steps: int, rng: Generator) -> Ex
     return {name: one.clip(-FARTHEST, FARTHEST).astype(np.float16) for name, one in found.items()}
 
 
-def _kept(is_between: Floats, steps: int, rng: Generator) -> Ints:
+def _kept(is_between: Bools, steps: int, rng: Generator) -> Ints:
     """The near steps, and far ones in any order. Between steps those come in runs."""
     count = len(is_between)
     scattered = NEAR + (steps - NEAR) * (np.arange(FAR) + rng.random((count, FAR))) / FAR
     runs = rng.integers(NEAR, steps - RUN + 1, (count, FAR // RUN, 1)) + np.arange(RUN)
     far = np.where(is_between[:, None], runs.reshape(count, -1), rng.permuted(scattered, axis=1))
-    return np.c_[np.tile(np.arange(NEAR), (count, 1)), far.astype(int)]
+    return np.hstack([np.tile(np.arange(NEAR), (count, 1)), far.astype(int)])
